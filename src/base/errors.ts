@@ -1,0 +1,25 @@
+/** The user can put this right, and the message says how. It is shown without a stack. */
+export class UsageError extends Error {}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+export const codeOf = (error: unknown): string | undefined =>
+  error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+
+const SYSTEM_ERRORS: Record<string, string> = {
+  EACCES: "permission denied",
+  EDQUOT: "the disk quota is used up",
+  EEXIST: "it already exists",
+  EISDIR: "it is a folder",
+  ELOOP: "too many levels of symbolic links",
+  ENAMETOOLONG: "the name is too long",
+  ENOENT: "no such file or folder",
+  ENOSPC: "the disk is full",
+  ENOTDIR: "part of the path is not a folder",
+  ENXIO: "it is not a regular file",
+  EPERM: "operation not permitted",
+  EROFS: "the file system is read-only",
+};
+
+/** A failed system call in plain words, to follow a path and a colon. */
+export const reasonOf = (error: unknown): string => SYSTEM_ERRORS[codeOf(error) ?? ""] ?? messageOf(error);

@@ -1,0 +1,46 @@
+import { readlinkSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join } from "node:path";
+
+/** Where a path leads, and the symbolic links met on the way. `finalLink` is there if the path itself names one. */
+export type Resolved = { real: string; links: string[]; finalLink?: string };
+
+const MAX_LINKS = 40;
+
+export const isInside = (folder: string, path: string): boolean =>
+  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+
+export const expandHome = (path: string): string => path.replace(/^~(?=\/|$)/, () => homedir());
+
+function linkTarget(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Follows a path as the kernel would, so `link/..` is the parent of the link's target. Unlike `realpath` it also
+ * answers for what does not exist yet, and for dangling links. A loop resolves to "/", which is inside no project.
+ */
+export function resolvePath(realFolder: string, path: string): Resolved {
+  const links: string[] = [];
+  const pending = path.split("/").reverse();
+  let real = isAbsolute(path) ? "/" : realFolder;
+  let finalLink: string | undefined;
+  for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
+    if (name === "" || name === ".") continue;
+    const next = name === ".." ? dirname(real) : join(real, name);
+    const target = name === ".." ? undefined : linkTarget(next);
+    if (target === undefined) {
+      real = next;
+      continue;
+    }
+    if (links.push(next) > MAX_LINKS) return { real: "/", links };
+    if (pending.every((rest) => rest === "" || rest === ".")) finalLink ??= next;
+    if (isAbsolute(target)) real = "/";
+    pending.push(...target.split("/").reverse());
+  }
+  return { real, links, finalLink };
+}

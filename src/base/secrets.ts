@@ -1,0 +1,61 @@
+// Keeps known keys out of text, also when a chunk or page boundary falls inside one.
+
+import { positionsOf, unfinishedTail } from "./text.ts";
+
+export const REDACTED = "[redacted key]";
+
+export type Redactor = {
+  finds(text: string): boolean;
+  text(text: string): string;
+  /** A copy of plain data with every string in it redacted. */
+  data<T>(value: T): T;
+  /** `text.slice(start, end)`, hiding also the part of a key that begins or ends outside it. */
+  slice(text: string, start: number, end: number): string;
+  /** Holds back only what may be the start of a key. */
+  stream(): { push(chunk: string): string; flush(): string };
+};
+
+// Local servers are given filler such as "ollama" for a key. Hiding ordinary words would mangle the files read.
+const FILLER = /^(\D{0,7}|.{0,5}|lm-?studio|llama\.?cpp|anything|not?[-_](needed|required|used)|placeholder)$/i;
+
+export function createRedactor(keys: readonly string[]): Redactor {
+  const secrets = [...new Set(keys)].filter((key) => !FILLER.test(key)).sort((a, b) => b.length - a.length);
+  const finds = (text: string) => secrets.some((secret) => text.includes(secret));
+  const redact = (text: string) => secrets.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
+  return {
+    finds,
+    text: redact,
+    data(value) {
+      const json = JSON.stringify(value);
+      if (!secrets.some((secret) => json.includes(JSON.stringify(secret).slice(1, -1)))) return value;
+      return JSON.parse(json, (_, item) => (typeof item === "string" ? redact(item) : item));
+    },
+    slice(text, start, end) {
+      const spans = secrets.flatMap((key) => positionsOf(text, key).map((from) => ({ from, to: from + key.length })));
+      let result = "";
+      let at = start;
+      for (const { from, to } of spans.sort((a, b) => a.from - b.from)) {
+        if (to <= at || from >= end) continue;
+        result += text.slice(at, Math.max(at, from)) + REDACTED;
+        at = to;
+      }
+      return result + text.slice(at, Math.max(at, end));
+    },
+    stream() {
+      let held = "";
+      return {
+        push(chunk) {
+          const text = redact(held + chunk);
+          const safe = text.length - Math.max(0, ...secrets.map((secret) => unfinishedTail(text, secret)));
+          held = text.slice(safe);
+          return text.slice(0, safe);
+        },
+        flush() {
+          const rest = held;
+          held = "";
+          return rest;
+        },
+      };
+    },
+  };
+}

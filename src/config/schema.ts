@@ -1,0 +1,75 @@
+// Every key of config.json. Adding a setting is one row here and one in docs/configuration.md.
+
+import { isObject, type JsonObject } from "../base/json.ts";
+import { boolean, type Field, integer, oneOf, stringMap, text, type Values } from "./fields.ts";
+
+export const DIALECTS = ["openai", "anthropic", "responses"] as const;
+export const EFFORTS = ["auto", "none", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
+export const MODES = ["ask", "files", "auto", "unguarded"] as const;
+export const AUTH_HEADERS = ["bearer", "x-api-key", "api-key"] as const;
+
+export type DialectName = (typeof DIALECTS)[number];
+export type Effort = (typeof EFFORTS)[number];
+export type Mode = (typeof MODES)[number];
+export type AuthHeader = (typeof AUTH_HEADERS)[number];
+
+const DAY_MS = 86_400_000;
+
+const baseUrl: Field<string> = {
+  expects: "an http:// or https:// URL with no login, query string or fragment",
+  read(value) {
+    const typed = text.read(value) ?? "";
+    const url = /^https?:\/\/[^\s?#]+$/i.test(typed) ? URL.parse(typed) : null;
+    return url && !url.username && !url.password ? url.href.replace(/\/+$/, "") : undefined;
+  },
+};
+
+// fetch quotes a header value that it cannot send, so a key is checked before it gets that far.
+const apiKey: Field<string> = {
+  expects: "one line of plain ASCII",
+  read: (value) => (typeof value === "string" && /^[\x20-\x7e]*$/.test(value.trim()) ? value.trim() : undefined),
+};
+
+const object: Field<JsonObject> = { expects: "an object", read: (value) => (isObject(value) ? value : undefined) };
+
+const environment = stringMap('an object such as {"CI": "1", "TOKEN": "{env:TOKEN}"}', /^[A-Za-z_]\w*$/, /^[^\0]*$/);
+
+export const ENDPOINT_FIELDS = {
+  base_url: baseUrl,
+  api_key: apiKey,
+  model: text,
+  dialect: oneOf(["auto", ...DIALECTS] as const),
+  context_window: integer(256, 100_000_000),
+  headers: stringMap("an object of header names and one-line ASCII values", /^[\w!#$%&'*+.^`|~-]+$/, /^[\x20-\x7e]*$/),
+  extra_body: object,
+  auth_header: oneOf(AUTH_HEADERS),
+};
+
+export const SETTING_FIELDS = {
+  provider: text,
+  providers: object,
+  reasoning_effort: oneOf(EFFORTS),
+  max_output_tokens: integer(256, 65_536),
+  max_retries: integer(0, 100),
+  idle_timeout_ms: integer(0, DAY_MS),
+  tool_result_budget_bytes: integer(0, 4_000_000),
+  auto_approve: boolean,
+  default_mode: oneOf(MODES),
+  command_env: environment,
+  command_timeout_ms: integer(1, DAY_MS),
+  max_command_timeout_ms: integer(1, DAY_MS),
+};
+
+export const DEFAULTS = {
+  reasoning_effort: "auto" as Effort,
+  max_output_tokens: 16_384,
+  max_retries: 5,
+  idle_timeout_ms: 600_000,
+  auto_approve: false,
+  command_env: {} as Record<string, string>,
+  command_timeout_ms: 60_000,
+  max_command_timeout_ms: 300_000,
+};
+
+export type EndpointSettings = Values<typeof ENDPOINT_FIELDS>;
+export type Settings = Omit<Values<typeof SETTING_FIELDS>, "providers"> & typeof DEFAULTS;
