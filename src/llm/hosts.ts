@@ -1,0 +1,73 @@
+// What is known about particular servers, and the choices that follow from a base URL and a model id.
+
+import type { Endpoint } from "../config/endpoint.ts";
+import type { DialectName } from "../config/schema.ts";
+
+export const HOSTS = {
+  anthropic: { label: "Anthropic", url: "https://api.anthropic.com/v1" },
+  openai: { label: "OpenAI", url: "https://api.openai.com/v1" },
+  openrouter: { label: "OpenRouter", url: "https://openrouter.ai/api/v1" },
+  gemini: { label: "Gemini", url: "https://generativelanguage.googleapis.com/v1beta/openai" },
+  deepseek: { label: "DeepSeek", url: "https://api.deepseek.com/v1" },
+  groq: { label: "Groq", url: "https://api.groq.com/openai/v1" },
+  mistral: { label: "Mistral", url: "https://api.mistral.ai/v1" },
+};
+export type Host = keyof typeof HOSTS | "azure";
+
+export const LOCAL_SERVERS: Record<number, string> = {
+  11434: "Ollama",
+  1234: "LM Studio",
+  9931: "llama.cpp",
+  8080: "llama.cpp",
+  8000: "vLLM",
+};
+
+export function hostOf(baseUrl: string): Host | undefined {
+  const { hostname } = new URL(baseUrl);
+  if (/\.(openai|cognitiveservices|services\.ai)\.azure\.com$/.test(hostname)) return "azure";
+  if (hostname.endsWith(".api.openai.com")) return "openai";
+  return (Object.keys(HOSTS) as (keyof typeof HOSTS)[]).find((host) => HOSTS[host].url.includes(`//${hostname}/`));
+}
+
+export const isOpenAi = (host: Host | undefined): boolean => host === "openai" || host === "azure";
+
+export const isLoopback = (url: string): boolean =>
+  /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/.test(new URL(url).hostname);
+
+/** The URLs under which the routes may lie, likeliest first. People type a base URL in many ways. */
+export function apiRoots(baseUrl: string): string[] {
+  const { origin, pathname } = new URL(baseUrl);
+  const typed = pathname.replace(/\/+$/, "");
+  const path = typed.replace(/\/(chat\/completions|messages|responses|models)$/, "");
+  const host = hostOf(baseUrl);
+  const knownPath = host === "azure" ? "/openai/v1" : host && new URL(HOSTS[host].url).pathname;
+  if (knownPath && `${knownPath}/`.startsWith(`${path}/`)) return [origin + knownPath];
+  if (/\/v\d+\w*$/.test(path)) return [origin + path];
+  const roots = [`${origin}${path}/v1`, origin + path];
+  const looksComplete = path !== typed || /\/v\d+\w*\//.test(path);
+  return looksComplete ? roots.reverse() : roots;
+}
+
+export function dialectFor(endpoint: Endpoint, model: string): DialectName {
+  const host = hostOf(endpoint.baseUrl);
+  if (endpoint.dialect) return endpoint.dialect;
+  if (host === "anthropic" || /^(anthropic\/|claude-)/.test(model)) return "anthropic";
+  return isOpenAi(host) && /^(gpt-|o\d|codex-)/.test(model) ? "responses" : "openai";
+}
+
+/** Exactly one header carries the key. The endpoint's own `headers` have the last word. */
+export function headersFor(endpoint: Endpoint, dialect: DialectName): Record<string, string> {
+  const host = hostOf(endpoint.baseUrl);
+  const headers: Record<string, string> = { "content-type": "application/json", "user-agent": "flashlite" };
+  // A compatible server may know only the older version.
+  if (dialect === "anthropic") headers["anthropic-version"] = host === "anthropic" ? "2026-10-21" : "2023-06-01";
+
+  const usual =
+    dialect === "anthropic" && host !== "openrouter" ? "x-api-key" : host === "azure" ? "api-key" : "bearer";
+  const style = endpoint.authHeader ?? usual;
+  if (endpoint.apiKey && style === "bearer") headers.authorization = `Bearer ${endpoint.apiKey}`;
+  else if (endpoint.apiKey) headers[style] = endpoint.apiKey;
+
+  for (const [name, value] of Object.entries(endpoint.headers)) headers[name.toLowerCase()] = value;
+  return headers;
+}

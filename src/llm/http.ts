@@ -1,0 +1,122 @@
+// One HTTP exchange with an endpoint. Every failure but an abort comes out as a `ProviderError`.
+
+import type { Endpoint } from "../config/endpoint.ts";
+import type { DialectName } from "../config/schema.ts";
+import { dispatcherFor, proxyVariableFor } from "./dispatcher.ts";
+import { networkError, ProviderError, responseError } from "./errors.ts";
+import { apiRoots, headersFor } from "./hosts.ts";
+
+export type Connection = {
+  endpoint: Endpoint;
+  /** The longest silence to put up with. 0 is no limit. */
+  idleTimeoutMs: number;
+  /** Takes sizes, statuses and timings, never content. */
+  trace?: (line: string) => void;
+  /** Narrowed to one by the first reply. */
+  roots: string[];
+  hasAnswered: boolean;
+};
+
+export type Exchange = {
+  dialect: DialectName;
+  /** Below the API root, such as "/models". One that starts with "/.." is beside the root. */
+  route: string;
+  body?: string;
+  signal: AbortSignal;
+};
+
+export type Answer = { contentType: string; chunks: AsyncGenerator<Uint8Array, void>; cancel(): void };
+
+const MAX_BODY_BYTES = 256 * 1024 * 1024;
+
+export function connect(endpoint: Endpoint, options: Pick<Connection, "idleTimeoutMs" | "trace">): Connection {
+  return { endpoint, ...options, roots: apiRoots(endpoint.baseUrl), hasAnswered: false };
+}
+
+export async function readText(chunks: AsyncIterable<Uint8Array>): Promise<string> {
+  return new TextDecoder().decode(Buffer.concat(await Array.fromAsync(chunks)));
+}
+
+async function sendTo(url: string, connection: Connection, { dialect, body, signal }: Exchange): Promise<Answer> {
+  const { idleTimeoutMs, trace } = connection;
+  const { origin, pathname } = new URL(url);
+  const own = new AbortController();
+  const stalled = `${origin} sent nothing for ${idleTimeoutMs / 1000} s. For a slow model, raise idle_timeout_ms.`;
+  const giveUp = () => own.abort(new ProviderError("network", stalled, { retries: 1 }));
+  const idle = idleTimeoutMs ? setTimeout(giveUp, idleTimeoutMs).unref() : undefined;
+
+  function explain(error: unknown): unknown {
+    clearTimeout(idle);
+    if (signal.aborted) return signal.reason;
+    if (error instanceof ProviderError) return error;
+    const proxy = proxyVariableFor(url);
+    return networkError(error, proxy ? `${origin} through ${proxy}` : origin, connection.hasAnswered);
+  }
+
+  async function* read(response: Response): Answer["chunks"] {
+    let size = 0;
+    try {
+      for await (const chunk of response.body ?? []) {
+        idle?.refresh();
+        size += chunk.length;
+        if (size > MAX_BODY_BYTES) throw new ProviderError("rejected", `${origin} sent over 256 MiB in one reply.`);
+        yield chunk;
+      }
+    } catch (error) {
+      throw explain(error);
+    } finally {
+      clearTimeout(idle);
+    }
+  }
+
+  const method = body === undefined ? "GET" : "POST";
+  const started = performance.now();
+  trace?.(`${method} ${origin}${pathname}, ${Buffer.byteLength(body ?? "")} bytes`);
+  let response: Response;
+  try {
+    response = await fetch(url, {
+      method,
+      body,
+      headers: headersFor(connection.endpoint, dialect),
+      // Following one would forward `x-api-key` to wherever it leads.
+      redirect: "manual",
+      signal: AbortSignal.any([signal, own.signal]),
+      dispatcher: dispatcherFor(url),
+    });
+  } catch (error) {
+    throw explain(error);
+  }
+  idle?.refresh();
+  connection.hasAnswered = true;
+  const contentType = response.headers.get("content-type") ?? "";
+  trace?.(`status ${response.status} after ${Math.round(performance.now() - started)} ms`);
+
+  if (response.ok && !contentType.includes("html")) {
+    return { contentType, chunks: read(response), cancel: () => own.abort() };
+  }
+  const text = await readText(read(response));
+  if (response.ok) throw new ProviderError("not_found", `${origin}${pathname} is a web page, not a model API.`);
+  const moved = response.status < 400 && URL.parse(response.headers.get("location") ?? "", url);
+  if (moved) {
+    const advice = "flash follows no redirects, which could carry the key away. If you trust it, make it the base_url";
+    throw new ProviderError("rejected", `The server redirects to ${moved.origin}${moved.pathname}. ${advice}.`);
+  }
+  throw responseError(text, response);
+}
+
+/** Resolves once a successful response has begun. A base URL is tried with and without `/v1` if that is in doubt. */
+export async function send(connection: Connection, exchange: Exchange): Promise<Answer> {
+  let missing: ProviderError | undefined;
+  for (const root of connection.roots) {
+    try {
+      const answer = await sendTo(root + exchange.route, connection, exchange);
+      if (exchange.body !== undefined) connection.roots = [root];
+      return answer;
+    } catch (error) {
+      if (!(error instanceof ProviderError && error.kind === "not_found")) throw error;
+      // A complaint about the model comes from the right root, and says more than one about the path.
+      if (!missing || /model/i.test(error.message)) missing = error;
+    }
+  }
+  throw missing;
+}

@@ -1,0 +1,42 @@
+import { ProviderError } from "./errors.ts";
+
+export type ServerEvent = { name: string; data: string };
+
+const MAX_EVENT_CHARS = 32 * 1024 * 1024;
+
+/** Server-sent events from bytes that may be split anywhere. `end` also yields an event that was left open. */
+export function createSseParser(): { push(bytes: Uint8Array): ServerEvent[]; end(): ServerEvent[] } {
+  const decoder = new TextDecoder();
+  let unfinished = "";
+  let afterReturn = false;
+  let name = "";
+  let data: string | undefined;
+
+  function readLine(line: string): ServerEvent | undefined {
+    if (line === "") {
+      const event = data === undefined ? undefined : { name, data };
+      [name, data] = ["", undefined];
+      return event;
+    }
+    if (line.startsWith("event:")) name = line.slice(6).trim();
+    if (line.startsWith("data:")) data = (data === undefined ? "" : `${data}\n`) + line.slice(line[5] === " " ? 6 : 5);
+    return undefined;
+  }
+
+  function read(text: string): ServerEvent[] {
+    if (text === "") return [];
+    const lines = (afterReturn && text[0] === "\n" ? text.slice(1) : text).split(/\r\n|\n|\r/);
+    afterReturn = text.endsWith("\r");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? "";
+    if (unfinished.length + (data?.length ?? 0) > MAX_EVENT_CHARS) {
+      throw new ProviderError("rejected", "The server sent an event of over 32 MiB. Check the address (base_url).");
+    }
+    return lines.flatMap((line) => readLine(line) ?? []);
+  }
+
+  return {
+    push: (bytes) => read(decoder.decode(bytes, { stream: true })),
+    end: () => read(`${decoder.decode()}\n\n\n`),
+  };
+}

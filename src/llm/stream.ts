@@ -1,0 +1,112 @@
+// One attempt at one reply, in whichever dialect.
+
+import { isObject, type JsonObject, parseJson } from "../base/json.ts";
+import type { DialectName } from "../config/schema.ts";
+import { ProviderError, serverError, transient } from "./errors.ts";
+import { withUniqueIds } from "./history.ts";
+import { type Answer, type Connection, readText, send } from "./http.ts";
+import { createSseParser, type ServerEvent } from "./sse.ts";
+import type { Delta, Dialect, Reply, ReplyReader, Request, Target } from "./types.ts";
+
+export const DIALECT_MODULES: Record<DialectName, () => Promise<Dialect>> = {
+  openai: async () => (await import("./chat.ts")).chat,
+  anthropic: async () => (await import("./messages.ts")).messages,
+  responses: async () => (await import("./responses.ts")).responses,
+};
+
+const DRAIN_MS = 1000;
+
+/** `extra` wins, object by object. A null in it removes the field. */
+function overlay(body: JsonObject, extra: JsonObject): JsonObject {
+  const result = { ...body };
+  for (const [key, value] of Object.entries(extra)) {
+    const own = result[key];
+    result[key] = isObject(own) && isObject(value) ? overlay(own, value) : (value ?? undefined);
+  }
+  return result;
+}
+
+export function serialize(dialect: Dialect, request: Request, target: Target): string {
+  const body = overlay(dialect.body(request, target), target.endpoint.extraBody);
+  const json = JSON.stringify(body);
+  // Half an emoji is the only thing that `stringify` writes this way, and Anthropic refuses it.
+  if (!json.includes("\\ud")) return json;
+  return JSON.stringify(body, (_, value) => (typeof value === "string" ? value.toWellFormed() : value));
+}
+
+/** Returns true once the stream has said that it is over. */
+function feed(reader: ReplyReader, { name, data }: ServerEvent): boolean {
+  if (data.trim() === "[DONE]") return true;
+  const parsed = parseJson(data);
+  if (name === "error") throw serverError(parsed ?? data);
+  if (isObject(parsed)) return reader.event(name && !parsed.type ? { type: name, ...parsed } : parsed);
+  // Some servers leave out the blank line between events.
+  if (data.includes("\n")) return data.split("\n").some((line) => feed(reader, { name: "", data: line }));
+  // Passing over a damaged event would silently drop part of the answer, or of a file being written.
+  if (data.startsWith("{")) throw transient("The server sent a damaged event.");
+  return false;
+}
+
+/** Reading to the end keeps the connection for the next round, but nobody waits for a server that holds it open. */
+async function drain(answer: Answer): Promise<void> {
+  const timer = setTimeout(answer.cancel, DRAIN_MS).unref();
+  await readText(answer.chunks).catch(() => "");
+  clearTimeout(timer);
+}
+
+async function readEvents(answer: Answer, reader: ReplyReader, trace: Connection["trace"]): Promise<Reply | undefined> {
+  const parser = createSseParser();
+  for (;;) {
+    const { done, value } = await answer.chunks.next();
+    for (const event of done ? parser.end() : parser.push(value)) {
+      trace?.(`frame, ${Buffer.byteLength(event.data)} bytes`);
+      if (feed(reader, event)) return reader.finish(true);
+    }
+    if (done) return reader.finish(false);
+  }
+}
+
+export function readStreamText(text: string, reader: ReplyReader): Reply | undefined {
+  const parser = createSseParser();
+  const events = [...parser.push(Buffer.from(text)), ...parser.end()];
+  return reader.finish(events.some((event) => feed(reader, event)));
+}
+
+async function readWhole(answer: Answer, reader: ReplyReader): Promise<Reply | undefined> {
+  const text = await readText(answer.chunks);
+  const body = parseJson(text);
+  // It may be a stream under the wrong content type.
+  if (!isObject(body)) return readStreamText(text, reader);
+  reader.whole(body);
+  const reply = reader.finish(false);
+  if (!reply) throw new ProviderError("not_found", "The server's answer is not a model's reply.");
+  return reply;
+}
+
+export async function streamReply(
+  connection: Connection,
+  target: Target,
+  request: Request,
+  { signal, onDelta }: { signal: AbortSignal; onDelta(delta: Delta): void },
+): Promise<Reply> {
+  const dialect = await DIALECT_MODULES[target.dialect]();
+  const body = serialize(dialect, request, target);
+  const answer = await send(connection, { dialect: target.dialect, route: dialect.route, body, signal });
+  const reader = dialect.reader(onDelta);
+  let reply: Reply | undefined;
+  try {
+    const isJson = answer.contentType.includes("json");
+    reply = await (isJson ? readWhole(answer, reader) : readEvents(answer, reader, connection.trace));
+  } catch (error) {
+    answer.cancel();
+    throw error;
+  }
+  void drain(answer);
+  if (!reply) throw transient("The server closed the connection before the reply was complete.");
+
+  const parts = withUniqueIds(reply.parts, request.messages);
+  // A call that was being written at the cut may parse and still lack an argument.
+  const last = parts.at(-1);
+  if (last?.type === "call" && (reply.stop === "max_tokens" || reply.stop === "context")) last.cutOff = true;
+  return { ...reply, parts };
+}

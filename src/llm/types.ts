@@ -1,0 +1,85 @@
+// The one message type that the rest of flash knows. All of it is plain data, stored in transcripts as it stands.
+
+import type { JsonObject } from "../base/json.ts";
+import type { Endpoint } from "../config/endpoint.ts";
+import type { DialectName, Effort } from "../config/schema.ts";
+
+/** `data` is base64. */
+export type Image = { name: string; mediaType: string; data: string };
+
+// `native` is what the server sent beyond the neutral fields. It goes back only to the model that produced it.
+export type TextPart = { type: "text"; text: string; native?: JsonObject };
+export type ReasoningPart = { type: "reasoning"; text: string; native?: JsonObject };
+export type Call = {
+  type: "call";
+  id: string;
+  name: string;
+  /** As the model wrote them, which need not be JSON. */
+  arguments: string;
+  /** The reply ended before this call was known to be whole. It must not run. */
+  cutOff?: true;
+  native?: JsonObject;
+};
+export type Part = TextPart | ReasoningPart | Call;
+
+export type Origin = { dialect: DialectName; host: string; model: string };
+
+export type UserMessage = { role: "user"; text: string; images?: Image[] };
+export type AssistantMessage = { role: "assistant"; parts: Part[]; origin?: Origin };
+export type ToolMessage = { role: "tool"; callId: string; ok: boolean; text: string; images?: Image[] };
+export type Message = UserMessage | AssistantMessage | ToolMessage;
+
+export type ToolSpec = { name: string; description: string; parameters: JsonObject };
+
+export type Request = {
+  system: string;
+  tools: readonly ToolSpec[];
+  messages: readonly Message[];
+  effort: Effort;
+  maxOutputTokens: number;
+  /** The same for every request of a session. */
+  cacheKey: string;
+  /** Forbids calls while leaving the tools, and so the cached prefix, in place. */
+  answerOnly?: boolean;
+};
+
+/** `input` excludes what was read from or written to the cache. `cost` is in US dollars. */
+export type Usage = { input: number; output: number; cacheRead: number; cacheWrite: number; cost?: number };
+
+/** Whether there are calls to run is decided by the parts, because servers mislabel that. */
+export type Stop = "end" | "max_tokens" | "context" | "refusal" | "pause";
+
+export type Reply = { parts: Part[]; stop: Stop; usage: Usage; refusal?: string };
+
+export type Delta =
+  | { type: "text" | "reasoning"; text: string }
+  /** More arguments for the reply's `index`th call. */
+  | { type: "arguments"; index: number; name: string; text: string };
+
+/** What a server's catalogue says of a model. Prices are US dollars a token. */
+export type ModelInfo = {
+  id: string;
+  contextWindow?: number;
+  maxOutputTokens?: number;
+  thinking?: "budget" | "adaptive";
+  prices?: { input: number; output: number; cacheRead?: number; cacheWrite?: number };
+  llamaCpp?: true;
+};
+
+export type Target = { endpoint: Endpoint; dialect: DialectName; model: ModelInfo };
+
+/** Builds one reply from a response. Its methods throw a `ProviderError` for what the server reports as one. */
+export type ReplyReader = {
+  /** Returns true after the stream's last event. */
+  event(data: JsonObject): boolean;
+  /** For a server that answers with one JSON body in place of a stream. */
+  whole(data: JsonObject): void;
+  /** Undefined if the server never said that the reply was over. `sawDone` is for the `[DONE]` line. */
+  finish(sawDone: boolean): Reply | undefined;
+};
+
+export type Dialect = {
+  route: string;
+  body(request: Request, target: Target): JsonObject;
+  reader(emit: (delta: Delta) => void): ReplyReader;
+};
