@@ -1,0 +1,53 @@
+// .gitignore rules, as git reads them.
+
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { plainText } from "../base/encoding.ts";
+import { readUpTo } from "../base/files.ts";
+import { pathMatcher } from "../base/glob.ts";
+
+/** `base` is the length of the folder that the rule's file is in, with its slash. */
+export type IgnoreRule = { base: number; matches(path: string): boolean; negated: boolean; foldersOnly: boolean };
+
+const MAX_BYTES = 1024 * 1024;
+
+export function parseIgnoreRules(folder: string, text: string): IgnoreRule[] {
+  return text.split(/\r?\n/).flatMap((line) => {
+    const trimmed = line.replace(/(?<![\\ ]) +$|(?<=\\ ) +$/, "");
+    const glob = trimmed.replace(/^!|\/$/g, "");
+    if (glob.trim() === "" || line.startsWith("#")) return [];
+    const matches = pathMatcher(glob, { braces: false });
+    return {
+      base: join(folder, "/").length,
+      matches,
+      negated: line.startsWith("!"),
+      foldersOnly: trimmed.endsWith("/"),
+    };
+  });
+}
+
+export function readIgnoreRules(folder: string, name = ".gitignore"): IgnoreRule[] {
+  try {
+    const bytes = readUpTo(join(folder, name), MAX_BYTES);
+    return parseIgnoreRules(folder, (bytes && plainText(bytes)) ?? "");
+  } catch {
+    return [];
+  }
+}
+
+/** The last rule that matches decides. */
+export function isIgnored(rules: readonly IgnoreRule[], real: string, isFolder: boolean): boolean {
+  const rule = rules.findLast(
+    ({ base, matches, foldersOnly }) => (isFolder || !foldersOnly) && matches(real.slice(base)),
+  );
+  return rule !== undefined && !rule.negated;
+}
+
+/** The rules that reach `folder` from above: up to its repository's root, or outside one up to the project's. */
+export function inheritedRules(folder: string, projectRoot: string): IgnoreRule[] {
+  const chain = [folder];
+  for (let top = folder; top !== "/" && !existsSync(join(top, ".git")); chain.unshift(top)) top = dirname(top);
+  const top = existsSync(join(chain[0] ?? "", ".git")) ? 0 : chain.indexOf(projectRoot);
+  const above = chain.slice(top, -1).flatMap((parent) => readIgnoreRules(parent));
+  return [...readIgnoreRules(chain.at(top) ?? folder, ".git/info/exclude"), ...above];
+}

@@ -1,0 +1,31 @@
+import { copyPath } from "./copy-path.ts";
+import { editFile } from "./edit-file.ts";
+import { fileInfo } from "./file-info.ts";
+import { findFiles } from "./find-files.ts";
+import { grep } from "./grep.ts";
+import { listDir } from "./list-dir.ts";
+import { makeDir } from "./make-dir.ts";
+import { movePath } from "./move-path.ts";
+import { readFile } from "./read-file.ts";
+import { readFiles } from "./read-files.ts";
+import { removePath } from "./remove-path.ts";
+import { runCommand } from "./run-command.ts";
+import type { Tool } from "./tool.ts";
+import { writeFile } from "./write-file.ts";
+
+/** In the order that the model sees them. */
+export const TOOLS: readonly Tool[] = [
+  readFile,
+  readFiles,
+  fileInfo,
+  listDir,
+  findFiles,
+  grep,
+  writeFile,
+  editFile,
+  makeDir,
+  copyPath,
+  movePath,
+  removePath,
+  runCommand,
+];

@@ -1,0 +1,100 @@
+// Finds the passage that an edit means. Tolerance is only ever used to locate it, and only if it is unique.
+
+import { linesOf } from "../base/diff.ts";
+import { clip, positionsOf } from "../base/text.ts";
+
+/** `reindent` moves a line from the model's indentation to the file's. */
+export type Match = { start: number; end: number; reindent?: (line: string) => string };
+
+const indentOf = (line: string): string => /^[ \t]*/.exec(line)?.[0] ?? "";
+
+/** Keeps the length, so that offsets carry over. */
+const plainTypography = (text: string): string =>
+  text
+    .replace(/[‘’‚‛]/g, "'")
+    .replace(/[“”„‟]/g, '"')
+    .replace(/[\u2010-\u2015\u2212]/g, "-")
+    .replace(/[\u00a0\u2002-\u200a\u202f]/g, " ");
+
+/** One rule, a tab width and a shift, that takes each of the model's indents to the file's. */
+function reindenter(given: string[], real: string[], usesTabs: boolean): Match["reindent"] {
+  const pairs = given.flatMap((line, i) => (line.trim() ? { from: indentOf(line), to: indentOf(real[i] ?? "") } : []));
+  const rules = [4, 2, 8, 3].map((tab) => {
+    const columns = (indent: string) => indent.replaceAll("\t", " ".repeat(tab)).length;
+    const shift = columns(pairs[0]?.to ?? "") - columns(pairs[0]?.from ?? "");
+    function convert(indent: string): string {
+      const width = Math.max(0, columns(indent) + shift);
+      return usesTabs ? "\t".repeat(Math.floor(width / tab)) + " ".repeat(width % tab) : " ".repeat(width);
+    }
+    return { shift, convert };
+  });
+  const fitting = rules.filter(({ convert }) => pairs.every(({ from, to }) => convert(from) === to));
+  const rule = fitting.find(({ shift }) => shift === 0) ?? fitting[0];
+  return rule && ((line) => (line.trim() ? rule.convert(indentOf(line)) + line.slice(indentOf(line).length) : line));
+}
+
+/** Whole lines that differ from `wanted` only in the space around them. */
+function matchesIgnoringIndent(text: string, wanted: string): Match[] {
+  const [lines, given] = [linesOf(text), linesOf(wanted)];
+  const [trimmed, target] = [lines.map((line) => line.trim()), given.map((line) => line.trim())];
+  const matches: Match[] = [];
+  let start = 0;
+  for (const [first, line] of lines.entries()) {
+    if (target.every((part, i) => trimmed[first + i] === part)) {
+      const real = lines.slice(first, first + given.length);
+      const passage = real.join("");
+      const isIndented = real.some((realLine) => realLine.trim() && indentOf(realLine));
+      const reindent = reindenter(given, real, /^\t/m.test(isIndented ? passage : text));
+      const end = start + passage.length - (passage.endsWith("\n") && !wanted.endsWith("\n") ? 1 : 0);
+      if (matches.push({ start, end, reindent }) > 1) break;
+    }
+    start += line.length;
+  }
+  return matches;
+}
+
+/** All exact matches, or else the one tolerant match, or none. Both texts end their lines in LF. */
+export function findMatches(text: string, wanted: string): Match[] {
+  const span = (start: number) => ({ start, end: start + wanted.length });
+  const exact = positionsOf(text, wanted);
+  if (exact.length > 0 || !wanted.trim()) return exact.map(span);
+
+  const [plain, plainWanted] = [plainTypography(text), plainTypography(wanted)];
+  const folded = positionsOf(plain, plainWanted);
+  if (folded.length > 0) return folded.length === 1 ? folded.map(span) : [];
+
+  const loose = matchesIgnoringIndent(plain, plainWanted);
+  return loose.length === 1 && loose[0]?.reindent ? loose : [];
+}
+
+export const lineNumberAt = (text: string, offset: number): number =>
+  positionsOf(text.slice(0, offset), "\n").length + 1;
+
+const MAX_COMPARED = 20;
+
+/** The numbered lines most like `wanted`, by the words that they share. Empty if none shares any. */
+export function nearestLines(text: string, wanted: string): string {
+  const wordsOf = (line: string) =>
+    new Set(
+      line
+        .slice(0, 1000)
+        .toLowerCase()
+        .match(/[\p{L}\p{N}]+/gu),
+    );
+  const lines = text.split("\n");
+  const target = wanted.trim().split("\n").slice(0, MAX_COMPARED).map(wordsOf);
+  const scores = new Float32Array(lines.length);
+  for (const [index, line] of lines.entries()) {
+    const words = wordsOf(line);
+    for (const [offset, others] of target.entries()) {
+      const shared = words.intersection(others).size;
+      const first = Math.max(0, index - offset);
+      if (shared > 0) scores[first] = (scores[first] ?? 0) + shared / (words.size + others.size - shared);
+    }
+  }
+  const best = scores.reduce((found, score, index) => (score > (scores[found] ?? 0) ? index : found), 0);
+  if (!scores[best]) return "";
+  const from = Math.max(0, best - 1);
+  const shown = lines.slice(from, best + target.length + 1);
+  return shown.map((line, i) => `${from + i + 1}|${clip(line, 300)}`).join("\n");
+}

@@ -1,0 +1,36 @@
+import { codeOf, reasonOf } from "../base/errors.ts";
+import { MAX_READ_BYTES, readText } from "./read-file.ts";
+import { defineTool, failure, type ToolContext, type ToolResult } from "./tool.ts";
+import type { Place } from "./workspace.ts";
+
+async function readOne(path: Place, budget: number, context: ToolContext): Promise<ToolResult> {
+  const refusal = context.refusal("read", path.real);
+  if (refusal) return { ok: false, text: refusal, denied: true };
+  if (budget <= 0) return failure("Not read: the files before it used up the 256 KiB. Use read_file.");
+  try {
+    return await readText(path, { max_bytes: budget }, context);
+  } catch (error) {
+    if (!codeOf(error)) throw error;
+    return failure(reasonOf(error));
+  }
+}
+
+export const readFiles = defineTool({
+  name: "read_files",
+  description: "Read up to 20 text files at once, 256 KiB in all.",
+  parameters: { paths: { type: "paths", min: 1, max: 20 } },
+  // Each path is judged as it is reached, so that one refusal does not cost the rest.
+  effect: ({ paths }) => ({ subject: paths.map((path) => path.shown).join(", ") }),
+  async run({ paths }, context) {
+    let budget = MAX_READ_BYTES;
+    const results: ToolResult[] = [];
+    for (const path of paths) {
+      const result = await readOne(path, budget, context);
+      if (result.ok) budget -= Buffer.byteLength(result.text);
+      results.push({ ...result, text: `==> ${path.shown} <==\n${result.ok ? "" : "Error: "}${result.text}` });
+    }
+    const text = results.map((result) => result.text).join("\n");
+    if (results.some((result) => result.ok)) return { ok: true, text };
+    return results.some((result) => !result.ok && result.denied) ? { ok: false, text, denied: true } : failure(text);
+  },
+});

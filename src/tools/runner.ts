@@ -1,0 +1,94 @@
+// Runs one program in a process group of its own, and sees to it that the group does not outlive the call.
+
+import { spawn } from "node:child_process";
+import type { Readable } from "node:stream";
+
+export type Run = {
+  argv: string[];
+  cwd: string;
+  env: Record<string, string>;
+  timeoutMs: number;
+  signal: AbortSignal;
+  /** Takes stdout and stderr, merged in the order written. Returns false when it has had too much. */
+  onOutput(chunk: Buffer): boolean;
+};
+
+export type Outcome = { ended: "exit"; code: number } | { ended: "timeout" | "overflow" | "interrupt" | "killed" };
+
+const GRACE_MS = 1000;
+
+// Descriptor 3 is a socket to flash. The exit code is reported on it, so a child that keeps the output open cannot
+// hold up the call; and when it closes, even because flash was killed outright, the first job ends the group.
+// `cat` gives the program a true pipe: Node's are sockets, on which Linux refuses `> /dev/stderr`.
+const SUPERVISOR = `
+{ read -r _ <&3; kill -KILL 0; } >/dev/null &
+trap : TERM
+{ trap : TERM; ( exec "$@" 2>&1 3>&- ); echo $? >&3; } | { trap '' TERM; exec cat; }
+wait`;
+
+const groups = new Set<number>();
+
+/** False if the group is gone. */
+function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(-group, signal);
+  } catch {
+    return false;
+  }
+}
+
+process.once("exit", () => {
+  for (const group of groups) signalGroup(group, "SIGKILL");
+});
+
+export function runProgram({ argv, cwd, env, timeoutMs, signal, onOutput }: Run): Promise<Outcome> {
+  const child = spawn("/bin/sh", ["-c", SUPERVISOR, "flash", ...argv], {
+    cwd,
+    env,
+    detached: true,
+    stdio: ["ignore", "pipe", "ignore", "pipe"],
+  });
+  const group = child.pid;
+  if (group === undefined) return new Promise((_, reject) => child.once("error", reject));
+  groups.add(group);
+  const [output, status] = [child.stdio[1] as Readable, child.stdio[3] as Readable];
+
+  return new Promise((resolve) => {
+    let outcome: Outcome | undefined;
+    let grace: NodeJS.Timeout | undefined;
+    const timeout = setTimeout(() => end({ ended: "timeout" }), timeoutMs);
+    const interrupt = () => end({ ended: "interrupt" });
+
+    // The first reason stands. Whatever still runs is asked to stop, and has until the grace runs out.
+    const end = (reason: Outcome) => {
+      if (outcome) return;
+      outcome = reason;
+      clearTimeout(timeout);
+      signal.removeEventListener("abort", interrupt);
+      signalGroup(group, "SIGTERM");
+      grace = setTimeout(() => {
+        signalGroup(group, "SIGKILL");
+        release();
+      }, GRACE_MS);
+    };
+    const release = () => {
+      clearTimeout(grace);
+      groups.delete(group);
+      output.destroy();
+      status.destroy();
+      resolve(outcome ?? { ended: "killed" });
+    };
+
+    signal.addEventListener("abort", interrupt);
+    if (signal.aborted) interrupt();
+    output.on("data", (chunk: Buffer) => onOutput(chunk) || end({ ended: "overflow" }));
+    status.on("data", (line: Buffer) => end({ ended: "exit", code: Number.parseInt(line.toString(), 10) }));
+    status.on("error", () => end({ ended: "killed" }));
+    child.once("close", () => {
+      end({ ended: "killed" });
+      // A straggler that has let go of the output gets the rest of its grace, but nobody waits for it.
+      if (signalGroup(group, 0)) resolve(outcome ?? { ended: "killed" });
+      else release();
+    });
+  });
+}

@@ -1,0 +1,74 @@
+// The shell that runs commands, and the environment that it gets.
+
+import { accessSync, constants } from "node:fs";
+import { isAbsolute, join } from "node:path";
+
+/** The command goes after `args`. */
+export type Shell = { name: "zsh" | "bash"; path: string; args: string[] };
+
+// Models write bash. As ksh, zsh leaves unmatched globs and `=word` alone, splits words, counts arrays from 0, and
+// treats `path` and `status` as ordinary variables. `--no-rcs` is `-f`, a letter that means something else to ksh.
+const ZSH_ARGS = ["--emulate", "ksh", "--no-rcs", "--bsd-echo", "--bash-rematch", "--no-glob-subst", "-c"];
+const BASH_ARGS = ["--noprofile", "--norc", "-c"];
+
+export function findProgram(name: string, path = process.env.PATH ?? ""): string | undefined {
+  const folders = path.split(":").filter((folder) => isAbsolute(folder));
+  return folders
+    .map((folder) => join(folder, name))
+    .find((candidate) => {
+      try {
+        accessSync(candidate, constants.X_OK);
+        return true;
+      } catch {
+        return false;
+      }
+    });
+}
+
+export function findShell(): Shell | undefined {
+  const [zsh, bash] = [findProgram("zsh"), findProgram("bash") ?? findProgram("bash", "/bin")];
+  if (zsh) return { name: "zsh", path: zsh, args: ZSH_ARGS };
+  return bash ? { name: "bash", path: bash, args: BASH_ARGS } : undefined;
+}
+
+const names = (list: string): string[] => list.trim().split(/\s+/);
+
+// Where things are and how to build them. Nothing here is a credential; `command_env` passes on anything else.
+const PASSED_ON = new Set(
+  names(`
+    PATH HOME USER LOGNAME SHELL LANG LANGUAGE TZ CI SSH_AUTH_SOCK GNUPGHOME DISPLAY WAYLAND_DISPLAY
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy
+    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO
+    GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL GIT_CONFIG_GLOBAL
+    VIRTUAL_ENV PYTHONPATH PYTHONHOME PYENV_ROOT PYENV_VERSION CONDA_PREFIX CONDA_DEFAULT_ENV CONDA_EXE
+    MAMBA_ROOT_PREFIX UV_PROJECT_ENVIRONMENT UV_CACHE_DIR
+    NODE_PATH NODE_ENV NVM_DIR NVM_BIN FNM_DIR VOLTA_HOME PNPM_HOME BUN_INSTALL DENO_DIR COREPACK_HOME
+    ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR HOMEBREW_PREFIX HOMEBREW_CELLAR NIX_PATH NIX_CFLAGS_COMPILE NIX_LDFLAGS
+    JAVA_HOME GRADLE_USER_HOME MAVEN_HOME M2_HOME SDKMAN_DIR ANDROID_HOME ANDROID_SDK_ROOT DOTNET_ROOT
+    GOPATH GOROOT GOBIN GOCACHE GOMODCACHE GOFLAGS GOPRIVATE GOTOOLCHAIN CGO_ENABLED
+    CARGO_HOME CARGO_TARGET_DIR RUSTUP_HOME RUSTUP_TOOLCHAIN RUSTFLAGS
+    GEM_HOME GEM_PATH BUNDLE_PATH RBENV_ROOT RBENV_VERSION PERL5LIB MIX_HOME
+    CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH LIBRARY_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH CMAKE_PREFIX_PATH
+    SDKROOT DEVELOPER_DIR CUDA_HOME DOCKER_HOST DOCKER_CONTEXT
+  `),
+);
+
+// Nobody is there to page, edit or type a password. Git keeps the message that it proposes.
+const UNATTENDED = {
+  TERM: "dumb",
+  NO_COLOR: "1",
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  EDITOR: "false",
+  VISUAL: "false",
+  GIT_EDITOR: "true",
+  GIT_TERMINAL_PROMPT: "0",
+  PYTHONUNBUFFERED: "1",
+};
+
+export function commandEnvironment(scratch: string, configured: Record<string, string>): Record<string, string> {
+  const inherited = Object.entries(process.env).filter(([name]) => PASSED_ON.has(name) || /^(LC|XDG)_/.test(name));
+  // zsh keeps here-documents under TMPPREFIX.
+  const temporary = { TMPDIR: scratch, TMPPREFIX: join(scratch, "zsh") };
+  return { ...(Object.fromEntries(inherited) as Record<string, string>), ...UNATTENDED, ...configured, ...temporary };
+}

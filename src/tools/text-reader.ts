@@ -1,0 +1,112 @@
+// Reads parts of a text file of any size, in bounded memory, without splitting a character.
+
+import { closeSync, type Stats } from "node:fs";
+import { decode, type Encoding, encode, legible, sniffEncoding } from "../base/encoding.ts";
+import { openRegular, readAt } from "../base/files.ts";
+import type { Redactor } from "../base/secrets.ts";
+
+/** `head` is the first block, which for most files is all of them. */
+export type TextFile = { fd: number; stats: Stats; size: number; encoding: Encoding; head: Buffer };
+
+/** Ends after a newline unless one line fills it. Then the next block overlaps it, so that no match is cut in two. */
+export type Block = { start: number; bytes: Buffer; next: number };
+
+export const BLOCK_BYTES = 1024 * 1024;
+const OVERLAP_BYTES = 16 * 1024;
+
+/** Undefined for a binary file. The caller closes `fd`. */
+export function openText(real: string): TextFile | undefined {
+  const { fd, stats } = openRegular(real);
+  let file: TextFile | undefined;
+  try {
+    // Files that the kernel makes up claim to be empty.
+    const head = readAt(fd, 0, Math.min(stats.size || 65_536, BLOCK_BYTES));
+    const encoding = sniffEncoding(head);
+    if (encoding && (encoding.name !== "utf-8" || !head.includes(0))) {
+      file = { fd, stats, size: stats.size || head.length, encoding, head };
+    }
+    return file;
+  } finally {
+    if (!file) closeSync(fd);
+  }
+}
+
+export function bytesOf({ fd, head, size }: TextFile, start: number, end: number): Buffer {
+  const stop = Math.min(end, size);
+  return stop <= head.length ? head.subarray(start, stop) : readAt(fd, start, Math.max(0, stop - start));
+}
+
+/** The start of the character that `offset` falls in. */
+export function alignBack(file: TextFile, offset: number): number {
+  const { name, bomBytes } = file.encoding;
+  if (offset >= file.size) return file.size;
+  if (offset <= bomBytes) return bomBytes;
+  if (name !== "utf-8") {
+    const even = offset - (offset % 2);
+    return /^[\udc00-\udfff]/.test(decode(bytesOf(file, even, even + 2), file.encoding)) ? even - 2 : even;
+  }
+  const from = Math.max(bomBytes, offset - 3);
+  const near = bytesOf(file, from, offset + 1);
+  const lead = near.findLastIndex((byte) => (byte & 0xc0) !== 0x80);
+  const length = Math.clz32(~((near[lead] ?? 0) << 24));
+  return from + lead + length > offset ? from + lead : offset;
+}
+
+/** The offset just past each newline in `bytes`. */
+function* lineEnds(bytes: Buffer, encoding: Encoding): Generator<number> {
+  const newline = encode("\n", encoding);
+  const needle = newline.length === 1 ? 10 : newline;
+  for (let at = bytes.indexOf(needle); at >= 0; at = bytes.indexOf(needle, at + 1)) {
+    if (at % newline.length === 0) yield at + newline.length;
+  }
+}
+
+export const countLines = (bytes: Buffer, encoding: Encoding): number =>
+  lineEnds(bytes, encoding).reduce((count) => count + 1, 0);
+
+/** The offset just past the last newline in `bytes`, or 0. */
+export function lastLineEnd(bytes: Buffer, encoding: Encoding): number {
+  if (encoding.name === "utf-8") return bytes.lastIndexOf(10) + 1;
+  return (decode(bytes, encoding).lastIndexOf("\n") + 1) * 2;
+}
+
+export function* blocksOf(file: TextFile, from: number, to: number): Generator<Block> {
+  for (let start = from; start < Math.min(to, file.size); ) {
+    const limit = Math.min(start + BLOCK_BYTES, to);
+    const end = Math.max(alignBack(file, limit), start + 1);
+    const bytes = bytesOf(file, start, end);
+    if (bytes.length === 0) return;
+    const whole = end >= file.size ? bytes.length : lastLineEnd(bytes, file.encoding);
+    const overlapped = alignBack(file, end - Math.min(OVERLAP_BYTES, bytes.length >> 1));
+    const next = whole > 0 ? start + whole : overlapped > start ? overlapped : end;
+    yield { start, bytes: whole > 0 ? bytes.subarray(0, whole) : bytes, next };
+    if (limit === to) return;
+    start = next;
+  }
+}
+
+/** Where the line that is `lines` below `from` begins, and how many were skipped if the file ended first. */
+export async function skipLines(
+  file: TextFile,
+  { from, to, lines }: { from: number; to: number; lines: number },
+  signal: AbortSignal,
+): Promise<{ offset: number; skipped: number }> {
+  const reached = { offset: from, skipped: 0 };
+  for (const { start, bytes } of lines > 0 ? blocksOf(file, from, to) : []) {
+    for (const end of lineEnds(bytes, file.encoding)) {
+      reached.offset = start + end;
+      if (++reached.skipped === lines) return reached;
+    }
+    await new Promise(setImmediate);
+    signal.throwIfAborted();
+  }
+  return reached;
+}
+
+/** The text between two aligned offsets. It looks past both, in case one falls inside a key. */
+export function textBetween(file: TextFile, start: number, end: number, redactor: Redactor): string {
+  const read = (from: number, to: number) => legible(decode(bytesOf(file, from, to), file.encoding));
+  const before = read(alignBack(file, start - OVERLAP_BYTES), start);
+  const text = read(start, end);
+  return redactor.slice(before + text + read(end, end + OVERLAP_BYTES), before.length, before.length + text.length);
+}

@@ -1,0 +1,94 @@
+// The steps that write_file and edit_file share: load what is there, and replace it atomically in its own encoding.
+
+import { accessSync, constants, mkdirSync, type Stats, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { countChanges, formatDiff } from "../base/diff.ts";
+import {
+  decode,
+  type Encoding,
+  encode,
+  isSingleByte,
+  legible,
+  plainText,
+  sniffEncoding,
+  toSingleByte,
+} from "../base/encoding.ts";
+import { readUpTo, statOf, writeAtomically } from "../base/files.ts";
+import { REDACTED } from "../base/secrets.ts";
+import { clip, positionsOf } from "../base/text.ts";
+import { linkFailure } from "./links.ts";
+import type { Staleness } from "./seen.ts";
+import { type Failure, failure, type ToolContext, type ToolResult } from "./tool.ts";
+import type { Place } from "./workspace.ts";
+
+export const MAX_WRITE_BYTES = 1024 * 1024;
+
+/** `text` is decoded without loss and without the BOM. It is undefined for a new file and for one over the limit. */
+export type Original = { stats?: Stats; bytes?: Buffer; text?: string; encoding: Encoding; stale?: Staleness };
+
+const UTF8: Encoding = { name: "utf-8", bomBytes: 0 };
+
+export function loadOriginal(path: Place, context: ToolContext): Original | Failure {
+  const linked = linkFailure(path, context);
+  if (linked) return linked;
+  const stats = statOf(path.real);
+  if (!stats) return { encoding: UTF8 };
+  if (!stats.isFile()) return failure(`${path.shown} is ${stats.isDirectory() ? "a folder" : "not a regular file"}.`);
+  // A rename would get round a read-only mode.
+  accessSync(path.real, constants.W_OK);
+
+  const bytes = readUpTo(path.real, MAX_WRITE_BYTES);
+  const stale = context.seen.staleness(path.real, { stats, bytes });
+  if (!bytes) return { stats, encoding: UTF8, stale };
+  const encoding = sniffEncoding(bytes);
+  const text = encoding && decode(bytes.subarray(encoding.bomBytes), encoding);
+  if (!encoding || text === undefined || text.includes("\0") || (encoding.name !== "utf-8" && bytes.length % 2)) {
+    return failure(`${path.shown} is a binary file, which the text tools leave alone.`);
+  }
+  return { stats, bytes, text, encoding, stale };
+}
+
+export function staleFailure(path: Place, { stale, text }: Original, { redactor }: ToolContext): Failure {
+  const seen = stale?.seen && plainText(stale.seen);
+  const diff = seen !== undefined && text !== undefined ? formatDiff(seen, legible(text)) : "";
+  const changes = diff && `\nWhat changed:\n${clip(redactor.text(diff), 4000)}`;
+  return failure(`${path.shown} has changed since you read it, so nothing was written. Read it again.${changes}`);
+}
+
+/** Gives new text the form that it must have to be stored beside the original's. */
+export function adapterFor({ text = "", encoding }: Original): (added: string) => string {
+  const isLegacy = encoding.name === "utf-8" && encoding.bomBytes === 0 && isSingleByte(text);
+  return isLegacy ? toSingleByte : (added) => added;
+}
+
+function unwritable(original: Original, text: string, { redactor }: ToolContext): string | undefined {
+  const before = original.text ?? "";
+  if (text.includes("\0")) return "The text holds a NUL character, which would make the file binary.";
+  if (redactor.finds(before) && positionsOf(text, REDACTED).length > positionsOf(before, REDACTED).length) {
+    return `"${REDACTED}" stands for a key in this file, and writing it would destroy the key. Edit around that line.`;
+  }
+  const foreign = adapterFor(original) === toSingleByte && /[^\0-\x7f\udc80-\udcff]/u.exec(text)?.[0];
+  if (foreign) return `The file is in a single-byte encoding, which has no "${foreign}". Use an escape sequence.`;
+  return undefined;
+}
+
+/** `text` is in the same lossless form as `original.text`. */
+export function saveText(path: Place, original: Original, text: string, context: ToolContext): ToolResult {
+  const problem = unwritable(original, text, context);
+  if (problem) return failure(`Nothing was written to ${path.shown}. ${problem}`);
+  const bytes = encode(original.encoding.bomBytes > 0 ? `\ufeff${text}` : text, original.encoding);
+  if (bytes.length > MAX_WRITE_BYTES) return failure(`Nothing was written: ${path.shown} would be over 1 MiB.`);
+  if (original.bytes?.equals(bytes)) return { ok: true, text: `${path.shown} already has that content.` };
+
+  mkdirSync(dirname(path.real), { recursive: true });
+  writeAtomically(path.real, bytes);
+  // An edit made on top of an unseen change has not shown the model that change.
+  if (!original.stale) context.seen.remember(path.real, { stats: statSync(path.real), bytes });
+  const { added, removed } = countChanges(original.text ?? "", text);
+  const split = (original.stats?.nlink ?? 1) > 1 ? " Its other hard links keep the old content." : "";
+  return {
+    ok: true,
+    text: `${original.stats ? "Updated" : "Created"} ${path.shown} (+${added} -${removed}).${split}`,
+    changes: [{ path: path.shown, added, removed }],
+  };
+}

@@ -1,0 +1,74 @@
+// What a tool is. It declares its arguments, says what a call would touch, and runs. It decides no permissions.
+
+import type { JsonObject } from "../base/json.ts";
+import type { Redactor } from "../base/secrets.ts";
+import type { Settings } from "../config/schema.ts";
+import type { ToolSpec } from "../llm/types.ts";
+import { type ArgumentsOf, type Parameters, readArguments, schemaOf } from "./parameters.ts";
+import type { SeenFiles } from "./seen.ts";
+import type { Place, Workspace } from "./workspace.ts";
+
+export type Access = "read" | "write";
+
+/** What a call would do: all that the policy judges. `subject` names it for the user. */
+export type Effect = {
+  subject: string;
+  reads?: Place[];
+  writes?: Place[];
+  command?: { text: string; cwd: Place; timeoutMs: number };
+};
+
+export type FileChange = { path: string; added: number; removed: number };
+
+/** `text` tells the model how to recover. `denied` marks a failure that came from the policy. */
+export type Failure = { ok: false; text: string; denied?: true; exitCode?: null };
+export type ToolResult = Failure | { ok: true; text: string; changes?: FileChange[]; exitCode?: number };
+
+export type Setting = { workspace: Workspace; settings: Settings };
+
+export type ToolContext = Setting & {
+  signal: AbortSignal;
+  /** False when the whole drive is open, where links are followed and searches skip nothing. */
+  confined: boolean;
+  /** For paths met along the way: why this one may not be touched, if it may not. */
+  refusal(access: Access, real: string): string | undefined;
+  /** Long changes ask this between steps. */
+  mayContinue(): boolean;
+  seen: SeenFiles;
+  redactor: Redactor;
+};
+
+export type Action = { effect: Effect; run(context: ToolContext): ToolResult | Promise<ToolResult> };
+
+export type Tool = {
+  spec: ToolSpec;
+  /** Such a call never overlaps another. */
+  mayChange: boolean;
+  prepare(input: JsonObject, setting: Setting): Action | Failure;
+};
+
+export const failure = (text: string): Failure => ({ ok: false, text });
+
+export const isFailure = <T extends object>(value: T | Failure): value is Failure =>
+  "ok" in value && value.ok === false;
+
+export function defineTool<const P extends Parameters>(definition: {
+  name: string;
+  description: string;
+  parameters: P;
+  mayChange?: true;
+  effect(args: ArgumentsOf<P>, setting: Setting): Effect | Failure;
+  run(args: ArgumentsOf<P>, context: ToolContext): ToolResult | Promise<ToolResult>;
+}): Tool {
+  const { name, description, parameters } = definition;
+  return {
+    spec: { name, description, parameters: schemaOf(parameters) },
+    mayChange: definition.mayChange ?? false,
+    prepare(input, setting) {
+      const args = readArguments(parameters, input, setting.workspace);
+      if (typeof args === "string") return failure(`Invalid arguments for ${name}, so it did not run. ${args}`);
+      const effect = definition.effect(args, setting);
+      return isFailure(effect) ? effect : { effect, run: (context) => definition.run(args, context) };
+    },
+  };
+}

@@ -1,0 +1,85 @@
+// Whole-tree operations. Each surveys the tree first, so that it is done whole or not begun.
+
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+import { linesOf } from "../base/diff.ts";
+import { plainText } from "../base/encoding.ts";
+import { readUpTo, statOf } from "../base/files.ts";
+import { isInside } from "../base/paths.ts";
+import { linkFailure } from "./links.ts";
+import { type Access, type Failure, type FileChange, failure, type ToolContext } from "./tool.ts";
+import { type Place, shownPath } from "./workspace.ts";
+
+/** Parents come before their children. `path` is relative to the top, whose own is "". */
+export type Tree = { entries: { path: string; stats: fs.Stats; lines: number }[] };
+
+const MAX_ENTRIES = 5000;
+const MAX_BYTES = 100 * 1024 * 1024;
+
+function lineCount(real: string): number {
+  try {
+    const bytes = readUpTo(real, 1024 * 1024);
+    return linesOf((bytes && plainText(bytes)) ?? "").length;
+  } catch {
+    return 0;
+  }
+}
+
+/** `needs` is the access wanted to each entry; one that is to be copied or moved must also be writable at `to`. */
+export function surveyTree(top: Place, needs: Access[], to: Place | undefined, context: ToolContext): Tree | Failure {
+  const linked = linkFailure(top, context) ?? (to && linkFailure(to, context));
+  if (linked) return linked;
+  const tooLarge = failure(`${top.shown} is over the limit of ${MAX_ENTRIES} entries or 100 MiB. Use a command.`);
+  const entries: Tree["entries"] = [];
+  const paths = [""];
+  let bytes = 0;
+  for (const path of paths) {
+    const real = join(top.real, path);
+    const refusals = needs.map((access) => context.refusal(access, real));
+    const refusal = refusals.find(Boolean) ?? (to && context.refusal("write", join(to.real, path)));
+    if (refusal) return { ok: false, text: `${refusal} Nothing was changed.`, denied: true };
+
+    const stats = fs.lstatSync(real);
+    if (!stats.isFile() && !stats.isDirectory()) {
+      const kind = stats.isSymbolicLink() ? "a symbolic link" : "a special file";
+      return failure(`${shownPath(context.workspace, real)} is ${kind}, so nothing was changed. Use a command.`);
+    }
+    bytes += stats.isFile() ? stats.size : 0;
+    const names = stats.isDirectory() ? fs.readdirSync(real).sort() : [];
+    if (bytes > MAX_BYTES || paths.length + names.length > MAX_ENTRIES) return tooLarge;
+    paths.push(...names.map((name) => join(path, name)));
+    entries.push({ path, stats, lines: stats.isFile() ? lineCount(real) : 0 });
+  }
+  return { entries };
+}
+
+export function destinationFailure(source: Place, destination: Place): Failure | undefined {
+  if (statOf(destination.real)) {
+    return failure(`${destination.shown} already exists, and is never overwritten. Give the full new path.`);
+  }
+  if (isInside(source.real, destination.real)) return failure(`${source.shown} cannot go inside itself.`);
+  return undefined;
+}
+
+/** On any failure, or when the right to go on is withdrawn, what was copied is removed again. */
+export async function copyTree(tree: Tree, from: Place, to: Place, context: ToolContext): Promise<Failure | undefined> {
+  fs.mkdirSync(dirname(to.real), { recursive: true });
+  let copied = 0;
+  try {
+    for (const { path, stats } of tree.entries) {
+      if (!context.mayContinue()) return failure("The copy was stopped, and what it had made was removed.");
+      if (stats.isDirectory()) await fs.promises.mkdir(join(to.real, path), { mode: stats.mode | 0o700 });
+      else await fs.promises.copyFile(join(from.real, path), join(to.real, path), fs.constants.COPYFILE_EXCL);
+      copied++;
+    }
+    return undefined;
+  } finally {
+    // If even the top could not be made, whatever is there now is not ours.
+    if (copied > 0 && copied < tree.entries.length) fs.rmSync(to.real, { recursive: true, force: true });
+  }
+}
+
+export function treeChanges(tree: Tree, top: Place, kind: "added" | "removed"): FileChange[] {
+  const files = tree.entries.filter(({ stats }) => stats.isFile());
+  return files.map(({ path, lines }) => ({ path: join(top.shown, path), added: 0, removed: 0, [kind]: lines }));
+}
