@@ -1,0 +1,50 @@
+// Sends one request to the configured endpoint, prints how flash reads the reply, and can save the raw stream:
+//
+//   scripts/with-node node scripts/sse-harness.ts [--base-url URL] [--provider NAME] [--model ID] [--dialect NAME]
+//     [--tools] [--prompt TEXT] [--save test/fixtures/NAME.sse]
+
+import { writeFileSync } from "node:fs";
+import { parseArgs } from "node:util";
+import { messageOf, UsageError } from "../src/base/errors.ts";
+import { createRedactor } from "../src/base/secrets.ts";
+import { exit, print, warn } from "../src/cli/console.ts";
+import { parseFlags } from "../src/cli/flags.ts";
+import { connectTo, endpointFor, openConfig } from "../src/cli/launch.ts";
+import { noEndpoint } from "../src/config/endpoint.ts";
+import { readText, send } from "../src/llm/http.ts";
+import { DIALECT_MODULES, readStreamText, serialize } from "../src/llm/stream.ts";
+import { resolveTarget } from "../src/llm/target.ts";
+import { TOOLS } from "../src/tools/index.ts";
+
+async function record(): Promise<void> {
+  const text = { type: "string" } as const;
+  const shared = { "base-url": text, provider: text, model: text, dialect: text, effort: text };
+  const { values } = parseArgs({ options: { ...shared, prompt: text, save: text, tools: { type: "boolean" } } });
+  const { prompt = "Read notes.txt and say what is in it.", save, tools, ...overrides } = values;
+  const flags = parseFlags(Object.entries(overrides).map(([name, value]) => `--${name}=${value}`));
+
+  const config = openConfig();
+  const endpoint = endpointFor(flags, config);
+  if (!endpoint) throw noEndpoint(config);
+  const connection = connectTo(endpoint, flags, config);
+  const { signal } = new AbortController();
+  const effort = flags.effort ?? "auto";
+  const target = await resolveTarget(connection, effort, signal);
+  const dialect = await DIALECT_MODULES[target.dialect]();
+
+  const messages = [{ role: "user", text: prompt } as const];
+  const specs = tools ? TOOLS.map((tool) => tool.spec) : [];
+  const request = { system: "", tools: specs, messages, effort, maxOutputTokens: 1024, cacheKey: "harness" };
+  const body = serialize(dialect, request, target);
+  const answer = await send(connection, { dialect: target.dialect, route: dialect.route, body, signal });
+  const stream = createRedactor(config.secrets).text(await readText(answer.chunks));
+  if (save) writeFileSync(save, stream);
+
+  const reader = dialect.reader(() => {});
+  print(`${JSON.stringify(readStreamText(stream, reader) ?? "The stream ended early.", null, 2)}\n`);
+}
+
+await record().catch((error) => {
+  warn(messageOf(error));
+  return exit(error instanceof UsageError ? 2 : 1);
+});

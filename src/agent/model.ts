@@ -1,0 +1,75 @@
+// One round's talk with the model: the request made from the record, and the reply put into it.
+
+import { ask } from "../llm/client.ts";
+import { ProviderError } from "../llm/errors.ts";
+import { originOf } from "../llm/history.ts";
+import { noUsage } from "../llm/parts.ts";
+import type { Delta, Reply } from "../llm/types.ts";
+import type { Turn } from "./session.ts";
+
+/** Passes deltas on with keys hidden, also when one is split between two of them. */
+function createRelay({ session }: Turn) {
+  const redacting = session.redactor.stream();
+  let last: Delta | undefined;
+  const send = (delta: Delta, text: string) => text && session.emit({ type: "delta", delta: { ...delta, text } });
+  const relay = {
+    /** The answer so far. */
+    text: "",
+    push(delta: Delta): void {
+      if (delta.type !== last?.type || ("index" in delta && "index" in last && delta.index !== last.index))
+        relay.flush();
+      if (delta.type === "text") relay.text += delta.text;
+      last = delta;
+      send(delta, redacting.push(delta.text));
+    },
+    flush: () => last && send(last, redacting.flush()),
+  };
+  return relay;
+}
+
+async function request(turn: Turn, answerOnly: boolean): Promise<Reply | ProviderError> {
+  const { session, target, signal } = turn;
+  const { settings, conversation } = session;
+  const limits = { effort: settings.reasoning_effort, maxOutputTokens: settings.max_output_tokens };
+  const origin = originOf(target);
+  let relay = createRelay(turn);
+  try {
+    const reply = await ask(
+      session.connection,
+      target,
+      { ...conversation, ...limits, cacheKey: session.id, answerOnly },
+      {
+        signal,
+        maxRetries: settings.max_retries,
+        onDelta: (delta) => relay.push(delta),
+        onRetry(retry) {
+          relay = createRelay(turn);
+          session.emit({ type: "retry", ...retry });
+        },
+      },
+    );
+    if (reply instanceof ProviderError) return reply;
+    relay.flush();
+    session.record({ type: "assistant", parts: reply.parts, origin, stop: reply.stop, usage: reply.usage });
+    return reply;
+  } catch (error) {
+    // The user has read these words, so the model should know that it said them. Unfinished calls are let go.
+    if (signal.aborted && relay.text) {
+      const parts = [{ type: "text", text: relay.text } as const];
+      session.record({ type: "assistant", parts, origin, stop: "interrupted", usage: noUsage() });
+    }
+    throw error;
+  }
+}
+
+/** Throws when interrupted. */
+export async function askModel(turn: Turn, { answerOnly = false } = {}): Promise<Reply | ProviderError> {
+  const reply = await request(turn, answerOnly);
+  if (!(reply instanceof ProviderError && reply.kind === "stale_reasoning")) return reply;
+  turn.session.emit({
+    type: "notice",
+    text: "The server no longer accepts the earlier reasoning. Going on without it.",
+  });
+  turn.session.record({ type: "drop_reasoning" });
+  return request(turn, answerOnly);
+}

@@ -1,0 +1,72 @@
+// The state that the parts of the engine share.
+
+import { resolvePath } from "../base/paths.ts";
+import type { Redactor } from "../base/secrets.ts";
+import { cacheFolder, homeFolder } from "../config/paths.ts";
+import type { Mode, Settings } from "../config/schema.ts";
+import type { Connection } from "../llm/http.ts";
+import type { Target } from "../llm/types.ts";
+import type { Policy } from "../policy/policy.ts";
+import { applyEntry, type Conversation, type Entry, emptyConversation } from "../sessions/record.ts";
+import { newSessionId, openTranscript, type Transcript } from "../sessions/transcript.ts";
+import { createSeenFiles, type SeenFiles } from "../tools/seen.ts";
+import type { Tool } from "../tools/tool.ts";
+import type { Workspace } from "../tools/workspace.ts";
+import type { Answer, Approval, Event } from "./protocol.ts";
+
+export type Options = {
+  connection: Connection;
+  settings: Settings;
+  redactor: Redactor;
+  workspace: Workspace;
+  /** With none, it is a plain chat. */
+  tools: readonly Tool[];
+  mode: Mode;
+  /** Whether anyone can answer an approval. If not, what would ask is denied. */
+  attended: boolean;
+  maxRounds?: number;
+};
+
+export type Session = Omit<Options, "mode"> & {
+  id: string;
+  policy: Policy;
+  conversation: Conversation;
+  transcript: Transcript;
+  seen: SeenFiles;
+  emit(event: Event): void;
+  /** The only way that the conversation changes. */
+  record(entry: Entry): void;
+};
+
+export type Turn = {
+  session: Session;
+  target: Target;
+  signal: AbortSignal;
+  /** An interrupt answers no. */
+  approve(approval: Approval): Promise<Answer>;
+};
+
+export function createSession({ mode, ...options }: Options, listener: (event: Event) => void): Session {
+  const { workspace, redactor } = options;
+  const id = newSessionId();
+  const conversation = emptyConversation();
+  // Whatever leaves the engine passes the redactor here, whether or not its source thought of it.
+  const emit = (event: Event) => listener(redactor.data(event));
+  const transcript = openTranscript(id, workspace.root, (text) => emit({ type: "notice", text }));
+  const ownFolders = [homeFolder(), cacheFolder()].map((folder) => resolvePath("/", folder).real);
+  return {
+    ...options,
+    id,
+    policy: { mode, workspace, ownFolders },
+    conversation,
+    transcript,
+    seen: createSeenFiles(),
+    emit,
+    record(unredacted) {
+      const entry = redactor.data(unredacted);
+      transcript.append(entry);
+      applyEntry(conversation, entry);
+      listener(entry);
+    },
+  };
+}

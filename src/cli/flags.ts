@@ -1,0 +1,121 @@
+// The command line. Parsing and --help both come from one table.
+
+import { UsageError } from "../base/errors.ts";
+import { didYouMean } from "../base/suggest.ts";
+import { clip } from "../base/text.ts";
+import { DIALECTS, EFFORTS } from "../config/schema.ts";
+
+type Flag = { help: string; short?: string; value?: string | readonly string[]; repeats?: true };
+
+export const FLAGS = {
+  print: {
+    short: "p",
+    value: "TEXT",
+    help: "Answer once and exit. Piped input is appended; - reads the prompt from it",
+  },
+  agent: { help: "With -p: use tools. Read-only unless a mode flag is given" },
+  "auto-approve": { help: "Change files without asking" },
+  auto: { help: "Also run commands without asking, unless they are risky" },
+  absolute: { help: "Unguarded: the whole drive and every command. Interactive only" },
+  "add-dir": { value: "PATH", repeats: true, help: "Count this folder as part of the project (repeatable)" },
+  image: { value: "PATH", repeats: true, help: "Attach a PNG, JPEG, WebP or GIF (repeatable)" },
+  provider: { value: "NAME", help: 'Use this entry of "providers" in the config' },
+  model: { value: "ID", help: "Use this model" },
+  effort: { value: EFFORTS, help: "How hard the model thinks" },
+  "base-url": { value: "URL", help: "Use this endpoint" },
+  dialect: { value: ["auto", ...DIALECTS], help: "Chat Completions, Messages or Responses" },
+  "output-format": { value: ["text", "json", "stream-json"], help: "What -p prints" },
+  "max-rounds": { value: "N", help: "Stop after this many rounds of tool calls (200 with -p)" },
+  check: { help: "Test Node, the shell, the config and the endpoint" },
+  "install-node": { help: "Fetch Node 24 into flash's cache" },
+  debug: { help: "Log sizes, statuses and timings to stderr, never content" },
+  "no-color": { help: "Print no colours" },
+  version: { short: "v", help: "Print the version" },
+  help: { short: "h", help: "Print this" },
+} as const satisfies Record<string, Flag>;
+
+type Name = keyof typeof FLAGS;
+type ValueOf<F> = F extends { repeats: true }
+  ? string[]
+  : F extends { value: readonly (infer Choice)[] }
+    ? Choice
+    : F extends { value: string }
+      ? string
+      : true;
+
+/** `prompt` is the words that belong to no flag. */
+export type Flags = { [N in Name]?: ValueOf<(typeof FLAGS)[N]> } & { prompt?: string };
+
+const TABLE: [string, Flag][] = Object.entries(FLAGS);
+
+const flagFor = (word: string) =>
+  TABLE.find(([name, { short }]) => word.split("=")[0] === `--${name}` || (short && word === `-${short}`));
+
+function readWords(argv: readonly string[]): Flags {
+  const flags: Record<string, string | string[] | true> = {};
+  const words: string[] = [];
+  const rest = [...argv];
+  for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
+    if (word === "--") words.push(...rest.splice(0));
+    else if (!/^--?[a-z][\w-]*(=|$)/i.test(word)) words.push(word);
+    else {
+      const [name, flag] = flagFor(word) ?? unknownFlag(word);
+      const attached = word.includes("=") ? word.slice(word.indexOf("=") + 1) : undefined;
+      const takesNext = flag.value && attached === undefined && rest[0] !== "--" && !flagFor(rest[0] ?? "");
+      // A bare -p leaves the prompt to the other words, or to stdin.
+      const value = (takesNext ? rest.shift() : attached) ?? (name === "print" ? "" : undefined);
+      const earlier = flags[name];
+      checkValue(name, flag, value);
+      flags[name] = flag.repeats ? [...(Array.isArray(earlier) ? earlier : []), value ?? ""] : (value ?? true);
+    }
+  }
+  return { ...flags, ...(words.length > 0 && { prompt: words.join(" ") }) };
+}
+
+function unknownFlag(word: string): never {
+  const typed = clip(word.split("=")[0] ?? "", 40);
+  const names = TABLE.map(([name]) => `--${name}`);
+  throw new UsageError(`Unknown flag ${typed}.${didYouMean(typed, names)} See flash --help.`);
+}
+
+function checkValue(name: string, { value: wanted }: Flag, value: string | undefined): void {
+  if (!wanted && value !== undefined) throw new UsageError(`--${name} takes no value.`);
+  if (typeof wanted === "object" && !wanted.includes(value ?? "")) {
+    throw new UsageError(`--${name} must be one of ${wanted.join(", ")}.`);
+  }
+  if (wanted && !value && name !== "print") throw new UsageError(`--${name} needs a value: --${name} ${wanted}.`);
+}
+
+export function parseFlags(argv: readonly string[]): Flags {
+  const flags = readWords(argv);
+  if ([flags["auto-approve"], flags.auto, flags.absolute].filter(Boolean).length > 1) {
+    throw new UsageError("Give only one of --auto-approve, --auto and --absolute.");
+  }
+  if (flags.print && flags.prompt) throw new UsageError('Put the whole prompt in quotes: flash -p "like this".');
+  if (!/^[1-9]\d{0,8}$/.test(flags["max-rounds"] ?? "1")) throw new UsageError("--max-rounds must be 1 or more.");
+  return flags;
+}
+
+/** The output format, even from a command line that does not parse, so that its error comes in that format. */
+export const wantsJson = (argv: readonly string[]): boolean =>
+  argv.some((word, i) => /^--output-format=(stream-)?json$/.test(word.includes("=") ? word : `${word}=${argv[i + 1]}`));
+
+export function helpText(): string {
+  const rows = TABLE.map(([name, { short, value = "", help }]) => {
+    const isChoice = typeof value !== "string";
+    const usage = `${short ? `-${short}, ` : ""}--${name} ${isChoice ? name.split("-").at(-1)?.toUpperCase() : value}`;
+    return `  ${usage.padEnd(24)}${help}${isChoice ? `: ${value.join(", ")}` : ""}`;
+  });
+  return `flash, a coding agent for any OpenAI- or Anthropic-compatible endpoint
+
+Usage:
+  flash [PROMPT]                     Work interactively in this folder
+  flash -p "PROMPT"                  Ask one question, with no tools
+  flash --agent --auto -p "PROMPT"   Do one task unattended
+
+Flags:
+${rows.join("\n")}
+
+Exit codes: 0 done, 1 failure, 2 usage or config, 3 a call was denied or failed, 4 unfinished, 130 interrupted
+`;
+}

@@ -1,0 +1,25 @@
+// Events as single lines of plain text.
+
+import type { Event } from "../agent/protocol.ts";
+import { oneLine } from "../base/text.ts";
+import type { ResultEntry } from "../sessions/record.ts";
+
+export function noticeOf(event: Event): string | undefined {
+  if (event.type === "notice") return event.text;
+  if (event.type !== "retry") return undefined;
+  return `${event.reason} Retry ${event.attempt} of ${event.limit} in ${Math.round(event.delayMs / 100) / 10} s.`;
+}
+
+export function resultLine({ name, subject, outcome, text, changes = [], exitCode }: ResultEntry): string {
+  const lines = (key: "added" | "removed") => changes.reduce((sum, change) => sum + change[key], 0);
+  // A stopped command says why on its last line; any other failure on its first.
+  const why = text.split("\n").at(exitCode === null ? -1 : 0) ?? "";
+  const detail =
+    outcome !== "ok"
+      ? why
+      : exitCode
+        ? `exit code ${exitCode}`
+        : changes.length > 0 && `+${lines("added")} −${lines("removed")}`;
+  const call = `${outcome === "ok" && !exitCode ? "✓" : "✗"} ${oneLine(`${name} ${subject ?? ""}`, 120)}`;
+  return detail ? `${call} · ${oneLine(detail, 300)}` : call;
+}

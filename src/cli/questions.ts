@@ -1,0 +1,53 @@
+// Questions on a terminal, one line each, for set-up.
+
+import { createInterface } from "node:readline";
+import { Writable } from "node:stream";
+import { EXIT } from "./result.ts";
+
+export type Questions = {
+  line(prompt: string): Promise<string>;
+  secret(prompt: string): Promise<string>;
+  close(): void;
+};
+
+/** The terminal stays raw from first to last, so a key pasted ahead of its question is not echoed by the kernel. */
+export function openQuestions(): Questions {
+  let isMuted = true;
+  const output = new Writable({
+    write(chunk, _, done) {
+      if (!isMuted) process.stdout.write(chunk);
+      done();
+    },
+  });
+  Object.assign(output, { columns: process.stdout.columns });
+  const reader = createInterface({ input: process.stdin, output, terminal: true, historySize: 0 });
+  const lines = reader[Symbol.asyncIterator]();
+  reader.on("SIGINT", () => reader.close());
+  reader.on("line", () => {
+    isMuted = true;
+  });
+
+  async function next(): Promise<string> {
+    const { done, value } = await lines.next();
+    if (!done) return value.trim();
+    process.stdout.write("\nSet-up was cancelled, and nothing was saved.\n");
+    process.exit(EXIT.interrupted);
+  }
+
+  return {
+    line(prompt) {
+      isMuted = false;
+      reader.setPrompt(prompt);
+      reader.prompt(true);
+      return next();
+    },
+    async secret(prompt) {
+      isMuted = true;
+      process.stdout.write(prompt);
+      const value = await next();
+      process.stdout.write(value ? "(received)\n" : "(none)\n");
+      return value;
+    },
+    close: () => reader.close(),
+  };
+}

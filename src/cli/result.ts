@@ -1,0 +1,54 @@
+// The exit code and the JSON result. Programs depend on both, so they only ever gain.
+
+import type { Report } from "../agent/report.ts";
+import type { Ending } from "../agent/turn.ts";
+
+export const EXIT = { done: 0, failure: 1, usage: 2, incomplete: 3, unfinished: 4, interrupted: 130 };
+
+export type Outcome = Ending & { code: number };
+
+export function outcomeOf({ stop, error }: Ending, { denied, unresolved }: Report): Outcome {
+  if (stop === "error") return { stop, error, code: EXIT.failure };
+  if (stop === "interrupted") return { stop, error: "Interrupted.", code: EXIT.interrupted };
+  if (stop !== "done") return { stop, error, code: EXIT.unfinished };
+  const names = (results: Report["unresolved"]) => [...new Set(results.map((result) => result.name))].join(", ");
+  const problems = [
+    denied.length > 0 && `Denied: ${names(denied)}.`,
+    unresolved.length > 0 && `Failed and not made good: ${names(unresolved)}.`,
+  ].filter(Boolean);
+  return problems.length > 0 ? { stop, error: problems.join(" "), code: EXIT.incomplete } : { stop, code: EXIT.done };
+}
+
+/** `sessionId` is empty if the run failed before it had one. */
+export function resultObject({ stop, error, code }: Outcome, report: Report, sessionId: string): object {
+  return {
+    type: "result",
+    is_error: code !== EXIT.done,
+    result: report.answer,
+    error,
+    session_id: sessionId,
+    num_turns: report.rounds,
+    duration_ms: Math.round(performance.now()),
+    stop_reason: stop,
+    usage: {
+      input_tokens: report.usage.input,
+      output_tokens: report.usage.output,
+      cache_read_input_tokens: report.usage.cacheRead,
+      cache_creation_input_tokens: report.usage.cacheWrite,
+    },
+    permission_denials: report.denied.map(({ name, callId, input, text }) => ({
+      tool_name: name,
+      tool_use_id: callId,
+      tool_input: input,
+      reason: text,
+    })),
+    report: {
+      files: report.files,
+      commands_after_last_change: report.commandsAfterLastChange.map(({ command, exitCode }) => ({
+        command,
+        exit_code: exitCode,
+      })),
+      open_todos: [],
+    },
+  };
+}

@@ -1,0 +1,39 @@
+// The log that people read. It has no reasoning, image data or tool output; the JSONL has those.
+
+import { inert, oneLine } from "../base/text.ts";
+import { textOf } from "../llm/parts.ts";
+import type { Entry } from "./record.ts";
+
+function codeSpan(text: string): string {
+  const fence = "`".repeat(Math.max(0, ...(text.match(/`+/g) ?? []).map((run) => run.length)) + 1);
+  return fence.length > 1 ? `${fence} ${text} ${fence}` : fence + text + fence;
+}
+
+function blockFor(entry: Entry): string {
+  switch (entry.type) {
+    case "session":
+      return `# Session ${entry.id}\n\nWorkspace: ${codeSpan(entry.workspace)}`;
+    case "user": {
+      const images = (entry.images ?? []).map((image) => `\n\nImage: ${codeSpan(image.name)}`);
+      return entry.by ? "" : `## You\n\n${entry.text}${images.join("")}`;
+    }
+    case "assistant": {
+      const text = textOf(entry.parts).trim();
+      return text && `## ${entry.origin.model}\n\n${text}`;
+    }
+    case "result": {
+      const subject = entry.subject ? ` ${codeSpan(oneLine(entry.subject, 200))}` : "";
+      const ended = typeof entry.exitCode === "number" ? `exit code ${entry.exitCode}` : entry.outcome;
+      return `- ${oneLine(entry.name, 64)}${subject}: ${ended}`;
+    }
+    case "turn_end":
+      return entry.stop === "done" ? "" : `*[${entry.error ?? entry.stop}]*`;
+    default:
+      return "";
+  }
+}
+
+export function markdownFor(entry: Entry): string {
+  const block = blockFor(entry);
+  return block && `${inert(block)}\n\n`;
+}
