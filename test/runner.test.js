@@ -1,0 +1,153 @@
+// Commands: the shell, the environment, output, and that nothing is left running.
+
+import assert from "node:assert/strict";
+import { mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { describe, test } from "node:test";
+import { findProgram } from "../src/tools/shell.ts";
+import { isAlive, KEY, until } from "./support/box.js";
+import { call, scenario } from "./support/endpoint.js";
+import { createGate } from "./support/gate.js";
+import { needs } from "./support/needs.js";
+
+const PATH = process.env.PATH;
+
+function runner(files, settings) {
+  process.env.PATH = PATH;
+  const gate = createGate(files, { mode: "unguarded", settings });
+  return { ...gate, run: (command, more, signal) => gate.use("run_command", { command, ...more }, signal) };
+}
+const pidIn = (box, name) => until(`the file ${name}`, () => box.exists(name) && Number(box.read(name)));
+const gone = (pid) => until(`process ${pid} to end`, () => !isAlive(pid));
+
+for (const shell of ["zsh", "bash"]) {
+  test(`${shell} takes a model's bash habits`, needs(shell), async () => {
+    const { run, top } = runner();
+    mkdirSync(join(top, "bin"));
+    for (const name of [shell, "cat", "ls"]) symlinkSync(findProgram(name), join(top, "bin", name));
+    process.env.PATH = join(top, "bin");
+    const habits = {
+      [`echo \${${shell.toUpperCase()}_VERSION:+yes}`]: "yes",
+      "echo none* [id] === a{1,2}": "none* [id] === a1 a2",
+      'words="a b"; printf "<%s>" $words': "<a><b>",
+      'list=(x y); echo "${list[0]}"': "x",
+      "for path in a; do ls -d .; done; false; status=$?; echo $status": ".\n1",
+      "rev=HEAD; echo $rev:src/a 'a\\nb'": "HEAD:src/a a\\nb",
+      "echo 1; echo 2 >&2; echo 3 > /dev/stderr; echo 4 > /dev/stdout": "1\n2\n3\n4",
+      "cat <<EOF\nhere\nEOF": "here",
+    };
+    for (const [command, output] of Object.entries(habits)) {
+      assert.equal((await run(command)).text, `${output}\n[exit code 0]`, command);
+    }
+  });
+}
+
+test("exit codes and signals are reported as results", async () => {
+  const { run } = runner({ "sub/file": "" });
+  const failed = await run("ls; exit 7", { cwd: "sub" });
+  assert.deepEqual([failed.outcome, failed.exitCode, failed.text], ["ok", 7, "file\n[exit code 7]"]);
+  assert.match((await run("kill -SEGV $$")).text, /\[exit code 139, SIGSEGV\]$/);
+  assert.equal((await run("--version")).exitCode, 127);
+  assert.match((await run("ls", { cwd: "sub/file" })).text, /existing folder/);
+  assert.match((await run(`echo ${"x".repeat(16_384)}`)).text, /over 16 KiB/);
+});
+
+test("there is no stdin, terminal or pager, and only listed variables are passed on", async () => {
+  const { run, env } = runner({}, { command_env: { EXTRA: "given" } });
+  Object.assign(process.env, { VIRTUAL_ENV: "/v", JAVA_HOME: "/j", LC_ALL: "C", PAGER: "less", TERM: "xterm" });
+  Object.assign(process.env, { AWS_SECRET_ACCESS_KEY: "x", OPENAI_API_KEY: "x", FLASHLITE_API_KEY: "x" });
+  assert.equal(
+    (await run("cat; test -t 1 || echo piped; (: </dev/tty) 2>/dev/null || echo detached")).text,
+    "piped\ndetached\n[exit code 0]",
+  );
+  const lines = (await run("env")).text.split("\n");
+  const expected = [
+    "VIRTUAL_ENV=/v",
+    "JAVA_HOME=/j",
+    "LC_ALL=C",
+    "PAGER=cat",
+    "GIT_PAGER=cat",
+    "TERM=dumb",
+    "EXTRA=given",
+  ];
+  for (const line of [...expected, `PATH=${PATH}`, `TMPDIR=${env.TMPDIR}`]) assert.ok(lines.includes(line), line);
+  assert.deepEqual(
+    lines.filter((line) => /KEY|FLASHLITE/.test(line.split("=")[0])),
+    [],
+  );
+});
+
+describe("output", () => {
+  test("long output keeps its start and end, and all of it can be paged", async () => {
+    const { run, text } = runner({ key: KEY });
+    const result = await run("seq 400000; cat key");
+    assert.ok(Buffer.byteLength(result.text) <= 32_768);
+    assert.match(result.text, /^1\n2\n.*bytes omitted.*\n400000\n\[redacted key\]\n\[exit code 0\]$/s);
+    const path = /output is in (\S+)\]/.exec(result.text)[1];
+    assert.match(await text("read_file", { path, start_line: 200_000, line_count: 1 }), /^200000\n/);
+    assert.ok(!readFileSync(path, "utf8").includes(KEY));
+  });
+
+  test("endless output ends the command at 32 MiB", async () => {
+    const result = await runner().run("yes");
+    assert.equal(result.outcome, "failed");
+    assert.match(result.text, /passed 32 MiB/);
+    assert.ok(statSync(/output is in (\S+)\]/.exec(result.text)[1]).size < 33 * 1024 * 1024);
+  });
+});
+
+describe("stopping", () => {
+  test("the call returns when the shell exits, and a child that held the pipe is ended", async () => {
+    const box = runner();
+    assert.equal((await box.run("sleep 600 & echo $! > pid; echo started")).text, "started\n[exit code 0]");
+    await gone(await pidIn(box, "pid"));
+  });
+
+  test("a timeout sends TERM, then KILL to whatever ignores it", async () => {
+    const polite = "trap 'echo cleaning up; exit' TERM; echo $$ > polite; sleep 600 & wait";
+    const box = runner(
+      { "polite.sh": polite, "deaf.sh": "trap '' TERM; echo $$ > deaf; exec sleep 600" },
+      { max_command_timeout_ms: 1500 },
+    );
+    const result = await box.run("sh deaf.sh & sh polite.sh", { timeout_ms: 999_999 });
+    assert.deepEqual([result.outcome, result.exitCode], ["failed", null]);
+    assert.match(result.text, /cleaning up.*Timed out after 1500 ms/s);
+    await gone(await pidIn(box, "deaf"));
+  });
+
+  test("a straggler that ignores TERM and has let go of the output is still killed", async () => {
+    const box = runner({ "deaf.sh": "trap '' TERM; echo $$ > deaf; exec sleep 600" });
+    assert.equal((await box.run("sh deaf.sh >/dev/null 2>&1 & until [ -s deaf ]; do sleep 0.01; done")).exitCode, 0);
+    await gone(await pidIn(box, "deaf"));
+  });
+
+  for (const signal of ["SIGINT", "SIGHUP", "SIGKILL"]) {
+    test(`${signal} to flash leaves no orphan`, async (t) => {
+      process.env.PATH = PATH;
+      const calls = [
+        call("run_command", { command: "node wait.js" }),
+        call("write_file", { path: "later", content: "" }),
+      ];
+      const files = {
+        "wait.js": 'require("fs").writeFileSync("pid", String(process.pid)); setInterval(() => {}, 1000);',
+      };
+      const { box } = await scenario(t, [{ calls }], { files });
+      const run = box.start(["--agent", "--auto", "-p", "go"], {
+        env: { PATH: `${join(process.execPath, "..")}:${PATH}` },
+      });
+      const pid = await pidIn(box, "pid");
+      run.child.kill(signal);
+      await run.done;
+      await gone(pid);
+      assert.ok(!box.exists("later"));
+      if (signal === "SIGKILL") return;
+      assert.equal(run.code, 130);
+      const results = box.entries().filter((entry) => entry.type === "result");
+      assert.deepEqual(
+        results.map(({ text }) => /interrupted/i.test(text)),
+        [true, true],
+        "every call has a result",
+      );
+    });
+  }
+});

@@ -1,0 +1,35 @@
+// Calls tools through the real gate, on real files, without a model or a second process.
+
+import { settle } from "../../src/agent/gate.ts";
+import { createSession } from "../../src/agent/session.ts";
+import { createRedactor } from "../../src/base/secrets.ts";
+import { DEFAULTS } from "../../src/config/schema.ts";
+import { TOOLS } from "../../src/tools/index.ts";
+import { createBox, KEY } from "./box.js";
+
+/** Makes this process's environment the box's, as a launch would have it. */
+export function enter(box) {
+  for (const name of Object.keys(process.env)) if (name !== "CI") delete process.env[name];
+  Object.assign(process.env, box.env);
+}
+
+export function sessionOptions(box, { mode = "auto", settings, added = [], ...more } = {}) {
+  enter(box);
+  return {
+    settings: { ...DEFAULTS, ...settings },
+    redactor: createRedactor([KEY]),
+    workspace: { root: box.project, added, scratch: box.env.TMPDIR },
+    tools: TOOLS,
+    mode,
+    attended: false,
+    ...more,
+  };
+}
+
+export function createGate(files, options) {
+  const box = createBox(files);
+  const session = createSession(sessionOptions(box, options), () => {});
+  const use = (name, input, signal = new AbortController().signal) =>
+    settle({ type: "call", id: "1", name, arguments: JSON.stringify(input) }, { session, signal });
+  return { ...box, session, use, text: async (name, input) => (await use(name, input)).text };
+}
