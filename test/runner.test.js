@@ -78,6 +78,12 @@ test("there is no stdin, terminal or pager, and only listed variables are passed
 });
 
 describe("output", () => {
+  test("a command that is over at once still delivers it", async () => {
+    const { run } = runner();
+    const results = await Promise.all(Array.from({ length: 100 }, (_, i) => run(`echo ${i}`)));
+    for (const [i, { text }] of results.entries()) assert.equal(text, `${i}\n[exit code 0]`);
+  });
+
   test("long output keeps its start and end, and all of it can be paged", async () => {
     const { run, text } = runner({ key: KEY });
     const result = await run("seq 400000; cat key");

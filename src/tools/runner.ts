@@ -1,7 +1,7 @@
 // Runs one program in a process group of its own, and sees to it that the group does not outlive the call.
 
 import { spawn } from "node:child_process";
-import type { Readable } from "node:stream";
+import type { Duplex, Readable } from "node:stream";
 
 export type Run = {
   argv: string[];
@@ -18,12 +18,13 @@ export type Outcome = { ended: "exit"; code: number } | { ended: "timeout" | "ov
 const GRACE_MS = 1000;
 
 // Descriptor 3 is a socket to flash. The exit code is reported on it, so a child that keeps the output open cannot
-// hold up the call; and when it closes, even because flash was killed outright, the first job ends the group.
-// `cat` gives the program a true pipe: Node's are sockets, on which Linux refuses `> /dev/stderr`.
+// hold up the call. If it closes before flash has sent a line, flash was killed outright, and the group goes too.
+// `cat` gives the program a true pipe: Node's are sockets, on which Linux refuses `> /dev/stderr`. Only the program
+// heeds TERM, so that its last words still get through.
 const SUPERVISOR = `
-{ read -r _ <&3; kill -KILL 0; } >/dev/null &
-trap : TERM
-{ trap : TERM; ( exec "$@" 2>&1 3>&- ); echo $? >&3; } | { trap '' TERM; exec cat; }
+trap '' TERM
+{ read -r _ <&3 || kill -KILL 0; } >/dev/null &
+{ (trap - TERM; exec "$@" 2>&1 3>&-); echo $? >&3; } | cat
 wait`;
 
 const groups = new Set<number>();
@@ -51,7 +52,7 @@ export function runProgram({ argv, cwd, env, timeoutMs, signal, onOutput }: Run)
   const group = child.pid;
   if (group === undefined) return new Promise((_, reject) => child.once("error", reject));
   groups.add(group);
-  const [output, status] = [child.stdio[1] as Readable, child.stdio[3] as Readable];
+  const [output, status] = [child.stdio[1] as Readable, child.stdio[3] as Duplex];
 
   return new Promise((resolve) => {
     let outcome: Outcome | undefined;
@@ -66,6 +67,7 @@ export function runProgram({ argv, cwd, env, timeoutMs, signal, onOutput }: Run)
       clearTimeout(timeout);
       signal.removeEventListener("abort", interrupt);
       signalGroup(group, "SIGTERM");
+      status.write("\n");
       grace = setTimeout(() => {
         signalGroup(group, "SIGKILL");
         release();

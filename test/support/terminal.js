@@ -46,7 +46,7 @@ export function openTerminal(t, box, { columns = 100, rows = 30, env = {} } = {}
     },
     waitFor: (pattern) =>
       until(
-        () => `${pattern} on this screen:\n${terminal.screen()}`,
+        () => `${pattern} on this screen:\n${terminal.screen().trimEnd()}`,
         () => pattern.test(tmux("capture-pane", "-p", "-J")),
       ),
     /** When flash ends, the shell prints `exited N`. */
