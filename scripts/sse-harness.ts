@@ -14,7 +14,7 @@ import { noEndpoint } from "../src/config/endpoint.ts";
 import { readText, send } from "../src/llm/http.ts";
 import { DIALECT_MODULES, readStreamText, serialize } from "../src/llm/stream.ts";
 import { resolveTarget } from "../src/llm/target.ts";
-import { TOOLS } from "../src/tools/index.ts";
+import { builtInTools } from "../src/tools/index.ts";
 
 async function record(): Promise<void> {
   const text = { type: "string" } as const;
@@ -33,7 +33,7 @@ async function record(): Promise<void> {
   const dialect = await DIALECT_MODULES[target.dialect]();
 
   const messages = [{ role: "user", text: prompt } as const];
-  const specs = tools ? TOOLS.map((tool) => tool.spec) : [];
+  const specs = tools ? builtInTools(config.settings).map((tool) => tool.spec) : [];
   const request = { system: "", tools: specs, messages, effort, maxOutputTokens: 1024, cacheKey: "harness" };
   const body = serialize(dialect, request, target);
   const answer = await send(connection, { dialect: target.dialect, route: dialect.route, body, signal });

@@ -67,6 +67,10 @@ describe("loading", () => {
     );
   });
 
+  test("a misspelt key is still secret, and an ordinary header is not", () => {
+    assert.deepEqual(load({ apiKey: KEY, headers: { "x-portkey-provider": "anthropic" } }).secrets, [KEY]);
+  });
+
   test("{env:NAME} is filled in, and an unset one is named", () => {
     const config = load(
       {
@@ -114,6 +118,7 @@ describe("choosing the endpoint", () => {
     for (const baseUrl of [C, "http://a.invalid:81", "https://a.invalid"])
       assert.deepEqual(choose(saved, { baseUrl }), [baseUrl, none, "m", 0]);
     assert.deepEqual(choose(saved, { provider: "c" }, { FLASHLITE_API_KEY: "key-env" }), [C, none, none, 0]);
+    assert.deepEqual(choose({ ...saved, provider: "b" }, {}, { FLASHLITE_API_KEY: "key-env" }), [B, "key-b", none, 0]);
     assert.deepEqual(choose({ api_key: "free" }, { baseUrl: C }), [C, "free", none, 0]);
     for (const broken of [{ base_url: "a.invalid" }, { baseUrl: A }, { base_url: "{env:UNSET}" }]) {
       assert.deepEqual(choose({ ...broken, api_key: "key-a" }, { baseUrl: C }), [C, none, none, 0]);

@@ -43,6 +43,25 @@ describe("edit_file", () => {
       "def f():\n    if a:\n        c\n    d\n",
     ],
     "trailing spaces": ["a  \nb\t\nc\n", "a\nb\nc", "a\nb\nx", "a  \nb\t\nx\n"],
+    "smart quotes between two changes": [
+      "log(“it’s — fine”, 1)\n",
+      `log("it's - fine", 1)`,
+      `warn("it's - fine", 2)`,
+      "warn(“it’s — fine”, 2)\n",
+    ],
+    "GBK between two changes": [
+      latin1('x = "\xd1\xa7\xc9\xfa" + b\n'),
+      'x = "ѧÉú" + b',
+      'y = "ѧÉú" + c',
+      latin1('y = "\xd1\xa7\xc9\xfa" + c\n'),
+    ],
+    "a stray byte on a line that moves": [
+      latin1("\xc3\xa9\nf(\xe9)\n"),
+      "f(é)",
+      "if x:\n    f(é, 2)",
+      latin1("\xc3\xa9\nif x:\n    f(\xe9, 2)\n"),
+    ],
+    "only the line endings": ["a\r\nb", "a\r\n", "a\n", "a\nb"],
     "smart quotes": ["“a” – 1\n‘b’\n", '"a" - 1', '"a" - 2', "“a” – 2\n‘b’\n"],
   };
   for (const [name, [before, oldString, newString, after]] of Object.entries(cases)) {
@@ -66,6 +85,7 @@ describe("edit_file", () => {
       "x",
       /nearest.*\n3\|one\n4\|let total = sum\(a, b\);/,
     ],
+    "new lines that cannot be moved left": ["a()\nb()\n", "    a()\n    b()", "if x:\n    a()\n    b()", /not found/],
     "an empty old_string": ["a", "", "b", /not empty/],
     "text that the encoding lacks": [latin1("caf\xe9\nb"), "b", "日本", /single-byte encoding, which has no "日"/],
     "a binary file": ["a\0\0\x01b", "a", "c", /binary/],
@@ -136,6 +156,7 @@ describe("write_file", () => {
     const gate = createGate({ f: `KEY=${KEY}\nA=1\n` });
     const seen = await gate.text("read_file", { path: "f" });
     assert.match((await write(gate, seen.replace("A=1", "A=2"))).text, /would destroy the key/);
+    assert.match((await write(gate, seen, "copy")).text, /would destroy the key/);
     await edit(gate, "A=1", "A=2");
     assert.equal(gate.read("f"), `KEY=${KEY}\nA=2\n`);
   });
@@ -157,7 +178,7 @@ test("a link is never replaced or written through, and its target is named", asy
   const gate = createGate({ "real/target": "a" });
   fs.symlinkSync("real/target", gate.path("f"));
   fs.symlinkSync("real", gate.path("via"));
-  assert.match((await edit(gate, "a", "b")).text, /f is a symbolic link.*leads to real\/target/);
+  assert.match((await edit(gate, "a", "b")).text, /f is a symbolic link.*leads to is real\/target/);
   assert.match(await gate.text("write_file", { path: "via/new", content: "" }), /via is a symbolic link.*real\/new/);
   assert.ok(fs.lstatSync(gate.path("f")).isSymbolicLink() && !gate.exists("real/new"));
   assert.equal(await gate.text("read_file", { path: "f" }), "a");
@@ -184,12 +205,23 @@ describe("a file that changed since it was read", () => {
     assert.match(await write(), /^Updated/);
   });
 
-  test("can be edited after the model's own command, but still not replaced", async () => {
+  test("is not excused by a look at part of it, or by a later command, and is not removed", async () => {
     const gate = await readThenChanged();
+    await gate.use("read_file", { path: "f", line_count: 1 });
     await gate.use("run_command", { command: "ls" });
+    assert.match((await edit(gate, "one", "1")).text, /changed since/);
+    assert.match(await gate.text("remove_path", { path: "f" }), /changed since/);
+    assert.equal(gate.read("f"), "one\nTWO\n");
+  });
+
+  test("can be edited if the model's own command changed it, but still not replaced", async () => {
+    const gate = createGate({ f: "one\n" });
+    await gate.use("read_file", { path: "f" });
+    await gate.use("run_command", { command: "echo two >> f" });
     assert.match((await edit(gate, "one", "1")).text, /^Updated.*also changed/);
+    assert.equal((await edit(gate, "1", "2")).outcome, "ok");
     assert.equal((await gate.use("write_file", { path: "f", content: "" })).outcome, "failed");
-    assert.equal(gate.read("f"), "1\nTWO\n");
+    assert.equal(gate.read("f"), "2\ntwo\n");
   });
 
   test("does not include one that was only saved again, or changed by the model", async () => {

@@ -41,6 +41,17 @@ test("calls in one batch see each other's changes, and their results keep their 
   );
 });
 
+test("a read in the same batch does not excuse a write that was made without it", async (t) => {
+  const read = call("read_file", { path: "f" });
+  const meanwhile = () => {
+    box.write({ f: "the user's" });
+    return { calls: [read, write("f")] };
+  };
+  const { box, turn } = await startEngine(t, [{ calls: [read] }, meanwhile, DONE], { files: { f: "old" } });
+  await turn();
+  assert.equal(box.read("f"), "the user's");
+});
+
 test("invalid calls never run, and say how to put them right", async () => {
   const gate = createGate({ f: "keep" });
   const cases = [

@@ -101,6 +101,12 @@ describe("exit codes", () => {
       "done",
       [miss("a"), hit("b"), calling("read_file", { path: "a" }), done],
     ],
+    "a malformed change is not made good by a read": [
+      3,
+      "done",
+      [calling("edit_file", { path: "a", new_text: "x" }), calling("list_dir", {}), done],
+    ],
+    "one path of several is withheld": [3, "done", [calling("read_files", { paths: ["a", "/"] }), done]],
     "a cut-off answer": [4, "max_tokens", [miss("a"), { text: "Half", truncated: true }]],
     "a refusal": [4, "refusal", [streaming({ choices: [{ delta: { refusal: "No." }, finish_reason: "stop" }] })]],
     "a full window": [4, "context", [failing(400, { error: { code: "context_length_exceeded" } })]],
@@ -203,6 +209,11 @@ describe("output", () => {
       { type: "tool_result", id: "c2", ok: false, text: "no: no such file or folder." },
       { type: "text", text: "Done." },
     ]);
+  });
+
+  test("a remark before a call is never printed as the answer", async (t) => {
+    const { box } = await scenario(t, [script[0], failing(413)]);
+    assert.equal((await box.run(["--agent", "-p", "go"])).stdout, "");
   });
 
   test("a reply that is retried half-way is printed once", async (t) => {

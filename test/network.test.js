@@ -25,6 +25,7 @@ describe("sorting errors", () => {
     for (const status of [408, 409, 429, 500, 503, 529]) assert.ok(isRetried(status, {}), status);
     for (const status of [400, 401, 402, 403, 404, 413, 422]) assert.ok(!isRetried(status, {}), status);
     assert.ok(isRetried(429, saying("Rate limit reached. Upgrade at /settings/billing")));
+    assert.ok(isRetried(429, saying("20 requests per minute, 1000 per day"), { "retry-after": "1" }));
     assert.ok(isRetried(402, {}, { "retry-after": "1" }));
     assert.ok(isRetried(400, {}, { "x-should-retry": "true" }) && !isRetried(500, {}, { "x-should-retry": "false" }));
   });
@@ -79,6 +80,11 @@ describe("sorting errors", () => {
       /Provider error upstream/,
     );
     assert.match(sort(422, { message: { detail: [{ type: "extra_forbidden" }] } }).message, /extra_forbidden/);
+  });
+
+  test("neither a masked key nor most of a cut one is shown", () => {
+    assert.match(sort(401, saying("Incorrect key: sk-dummy-12********cdef.")).message, /key: \[redacted key\]\.$/);
+    assert.doesNotMatch(sort(401, saying(`${"x ".repeat(290)}${KEY} more`)).message, /sk-/);
   });
 
   test("the wait is the server's, or doubles from half a second to eight", () => {
@@ -171,6 +177,11 @@ describe("what the user is told", { concurrency: true }, () => {
       run.stderr,
       "flash: The server answered 401: Incorrect API key: [redacted key]. Check the API key in FLASHLITE_API_KEY.\n",
     );
+  });
+
+  test("with no model set, a 401 is still about the key", async (t) => {
+    const { box } = await scenario(t, [], { config: { model: undefined, api_key: "sk-wrong-123456" } });
+    assert.match((await box.run(["-p", "hi"])).stderr, /401.*Check the API key/);
   });
 
   test("a dead port names the address, with no stack", async () => {

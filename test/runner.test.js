@@ -42,6 +42,12 @@ for (const shell of ["zsh", "bash"]) {
   });
 }
 
+test("what only bash can do goes to bash", async () => {
+  const { run } = runner();
+  assert.equal((await run("false | cat; exit ${PIPESTATUS[0]}")).exitCode, 1);
+  assert.equal((await run('read -ra words <<< "a b"; echo ${words[1]}')).text, "b\n[exit code 0]");
+});
+
 test("exit codes and signals are reported as results", async () => {
   const { run } = runner({ "sub/file": "" });
   const failed = await run("ls; exit 7", { cwd: "sub" });

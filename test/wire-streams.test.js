@@ -181,6 +181,16 @@ describe("Chat Completions", { concurrency: true }, () => {
     }
   });
 
+  test("a finished reply is kept when the stream is then cut, or never ended", async (t) => {
+    const body = `data: ${JSON.stringify(delta({ content: "hi" }, { finish_reason: "stop" }))}\n\n`;
+    for (const after of [(response) => response.socket.end(), () => {}]) {
+      const { reply } = await exchange(t, "openai", [
+        (_, response) => void response.writeHead(200).write(body, () => after(response)),
+      ]);
+      assert.equal(textOf(reply.parts), "hi");
+    }
+  });
+
   test("finish reasons", async (t) => {
     for (const [reason, stop] of Object.entries({
       length: "max_tokens",
@@ -198,6 +208,7 @@ describe("Chat Completions", { concurrency: true }, () => {
         streaming(finish(r)),
       ]),
     ),
+    "a stream of nothing but [DONE]": streaming("data: [DONE]\n\n"),
     "an error inside a 200": streaming(delta({ content: "lost" }), {
       error: { code: 502, message: "upstream" },
       ...finish("stop"),
@@ -268,7 +279,14 @@ describe("Chat Completions", { concurrency: true }, () => {
       (await play(t, ...[...content].map((char) => delta({ content: char })))).reply.parts.map((part) => part.text);
     assert.deepEqual(await read("\n<think>a < b</think>\n\nhi"), ["a < b", "hi"]);
     assert.deepEqual(await read("a plan\n</think>\nhi"), ["a plan\n", "hi"]);
-    for (const answer of ["Strip `</think>`.", "The </think> tag ends it.", "Use <think>x</think>", "<thin"]) {
+    for (const answer of [
+      "Strip `</think>`.",
+      "The **</think>** tag",
+      "It ends with </think>\nso split.",
+      "```\n</think>\n```",
+      "Use <think>x</think>",
+      "<thin",
+    ]) {
       assert.deepEqual(await read(answer), [answer]);
     }
   });

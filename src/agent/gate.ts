@@ -1,14 +1,18 @@
 // The one way from a call to its result: validate, describe the effect, judge it, ask, run.
 
 import { codeOf, messageOf, reasonOf } from "../base/errors.ts";
+import { parseJson, stringOf } from "../base/json.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { clip } from "../base/text.ts";
 import { argumentsOf } from "../llm/parts.ts";
 import type { Call } from "../llm/types.ts";
-import { judge, judgePath } from "../policy/policy.ts";
+import { judgePath } from "../policy/paths.ts";
+import { judge } from "../policy/policy.ts";
+import { reasonFor, type Verdict, verdictOf } from "../policy/verdict.ts";
 import type { ResultEntry } from "../sessions/record.ts";
 import { type Action, type Effect, type Failure, failure, isFailure, type ToolResult } from "../tools/tool.ts";
-import { shownPath } from "../tools/workspace.ts";
+import { locate, shownPath } from "../tools/workspace.ts";
+import { withSandbox } from "./sandboxing.ts";
 import type { Session, Turn } from "./session.ts";
 
 const NOT_RUN = failure("Not run: the user interrupted the turn.");
@@ -30,11 +34,16 @@ function prepare(call: Call, session: Session): Action | Failure {
 }
 
 /** Undefined lets the call run. */
-async function askUser(call: Call, effect: Effect, reason: string, turn: Turn): Promise<Failure | undefined> {
+async function askUser(call: Call, effect: Effect, judged: Verdict, turn: Turn): Promise<Failure | undefined> {
   const { session, signal } = turn;
+  const reason = reasonFor(judged);
   if (!session.attended) return denial(`Denied: ${reason} Nobody is here to approve it.`);
-  const input = argumentsOf(call) ?? {};
-  const answer = await turn.approve({ type: "approval", callId: call.id, name: call.name, input, effect, reason });
+  const question = { callId: call.id, name: call.name, input: argumentsOf(call) ?? {}, effect, reason };
+  const answer = await turn.approve({
+    type: "approval",
+    ...question,
+    spans: judged.objections.flatMap(({ span }) => span ?? []),
+  });
   if (signal.aborted) return NOT_RUN;
   if (!answer.allow) return denial(answer.message ? `Denied. The user says: ${answer.message}` : "Denied by the user.");
   // A question can stay open for hours, and its answer covers only what was shown.
@@ -50,28 +59,30 @@ function crashed(error: unknown, { session, signal }: Turn): Failure {
   return failure(`${path ? shownPath(session.workspace, path) : "Failed"}: ${reasonOf(error)}.`);
 }
 
-async function admit(call: Call, { effect, run }: Action, turn: Turn): Promise<ToolResult & { durationMs?: number }> {
+async function admit(call: Call, action: Action, turn: Turn): Promise<ToolResult & { durationMs?: number }> {
   const { session, signal } = turn;
+  const { effect } = action;
   const judgedBy = session.policy;
-  const judged = await judge(effect, judgedBy);
-  if (judged.verdict === "refuse") return denial(`Refused: ${judged.reason}`);
-  const stopped = judged.verdict === "ask" && (await askUser(call, effect, judged.reason, turn));
+  const { judged, confine } = await withSandbox(await judge(call.name, effect, judgedBy), effect, session);
+  if (judged.verdict === "refuse") return denial(`Refused: ${reasonFor(judged)}`);
+  const isApproved = judged.verdict === "ask";
+  const stopped = isApproved && (await askUser(call, effect, judged, turn));
   if (stopped) return stopped;
 
-  // A change of mode replaces the policy, and so withdraws whatever the old one granted unasked.
-  const isApproved = judged.verdict === "ask";
-  const mayContinue = () => !signal.aborted && (isApproved || session.policy === judgedBy);
-  if (!mayContinue()) return signal.aborted ? NOT_RUN : admit(call, { effect, run }, turn);
+  // A change of mode replaces the policy, and so withdraws what the old one granted, even if the mode comes back.
+  const mayContinue = () =>
+    !signal.aborted && (session.policy === judgedBy || (isApproved && judgedBy.mode !== "unguarded"));
+  if (!mayContinue()) return signal.aborted ? NOT_RUN : admit(call, action, turn);
 
   session.emit({ type: "call_start", callId: call.id, name: call.name, subject: effect.subject });
   const started = performance.now();
   const { workspace, settings, seen, redactor } = session;
-  const result = await run({
-    ...{ workspace, settings, seen, redactor, signal, mayContinue },
+  const result = await action.run({
+    ...{ workspace, settings, seen, redactor, signal, mayContinue, confine },
     confined: judgedBy.mode !== "unguarded",
-    refusal(access, real) {
-      const found = judgePath(access, real, judgedBy);
-      return found.verdict === "run" || (found.verdict === "ask" && isApproved) ? undefined : found.reason;
+    refusal(access, place) {
+      const found = verdictOf(judgePath(call.name, access, place, judgedBy));
+      return found.verdict === "run" || (found.verdict === "ask" && isApproved) ? undefined : reasonFor(found);
     },
   });
   return { ...result, durationMs: Math.round(performance.now() - started) };
@@ -90,12 +101,19 @@ export function resultEntry(call: Call, result: ToolResult, effect?: Effect): Re
   };
 }
 
+/** The path that a change was meant for, even if its arguments are cut off or wrong. */
+function intendedTargets(call: Call, { tools, workspace }: Session): string[] | undefined {
+  const mayChange = tools.some((tool) => tool.spec.name === call.name && tool.mayChange);
+  const path = stringOf(parseJson(/"(?:file_)?path"\s*:\s*("(?:[^"\\]|\\.){1,4096}")/.exec(call.arguments)?.[1] ?? ""));
+  return mayChange && path ? [locate(workspace, path).shown] : undefined;
+}
+
 /** Never throws: whatever happens, the call gets a result. */
 export async function settle(call: Call, turn: Turn): Promise<ResultEntry> {
   let effect: Effect | undefined;
   try {
     const action = turn.signal.aborted ? NOT_RUN : prepare(call, turn.session);
-    if (isFailure(action)) return resultEntry(call, action);
+    if (isFailure(action)) return { ...resultEntry(call, action), targets: intendedTargets(call, turn.session) };
     effect = action.effect;
     return resultEntry(call, await admit(call, action, turn), effect);
   } catch (error) {

@@ -27,13 +27,14 @@ function today(): string {
   return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 }
 
-export function systemPrompt({ tools, workspace, policy, attended }: Session): string {
+export function systemPrompt({ tools, workspace, policy, attended, settings }: Session): string {
   if (tools.length === 0) return CHAT;
   const facts = [
     `Project: ${workspace.root} (tool paths are relative to it; use $TMPDIR for scratch files)`,
     workspace.added.length > 0 && `Also open: ${workspace.added.join(", ")}`,
     `System: ${process.platform === "darwin" ? "macOS" : process.platform}. Date: ${today()}.`,
     describeMode(policy.mode, attended),
+    settings.sandbox && "Commands run in a sandbox with no network, and can write only in the project and $TMPDIR.",
     !attended && "Nobody can answer questions during this run.",
   ];
   return `${AGENT}\n\n${facts.filter(Boolean).join("\n")}`;

@@ -4,6 +4,7 @@ import type { JsonObject } from "../base/json.ts";
 import type { Mode } from "../config/schema.ts";
 import type { Retry } from "../llm/client.ts";
 import type { Delta, Image } from "../llm/types.ts";
+import type { Span } from "../policy/shell/syntax.ts";
 import type { Entry } from "../sessions/record.ts";
 import type { Effect } from "../tools/tool.ts";
 
@@ -23,7 +24,10 @@ export type Approval = {
   name: string;
   input: JsonObject;
   effect: Effect;
+  /** Why it asks, in one line. */
   reason: string;
+  /** The words of a command that caused it. */
+  spans: Span[];
 };
 
 /** Every recorded entry is an event too, so one view serves a live session and a saved one. The rest are passing. */

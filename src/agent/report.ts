@@ -1,7 +1,6 @@
 // What a turn did, worked out from its record and not from what the model says.
 
 import type { JsonObject } from "../base/json.ts";
-import { isInside } from "../base/paths.ts";
 import { argumentsOf, callsOf, noUsage, textOf } from "../llm/parts.ts";
 import type { Usage } from "../llm/types.ts";
 import type { Entry, ResultEntry } from "../sessions/record.ts";
@@ -21,7 +20,8 @@ export type Report = {
 
 /** A failed change is made good by a later change to the same path; any other failure by any later success. */
 function makesGood(success: ResultEntry, { targets }: ResultEntry): boolean {
-  return !targets || targets.some((path) => success.targets?.some((changed) => isInside(changed, path)));
+  const changed = [...(success.targets ?? []), ...(success.changes ?? []).map(({ path }) => path)];
+  return !targets || targets.some((path) => changed.includes(path));
 }
 
 function mergeChanges(changes: readonly FileChange[]): FileChange[] {
@@ -50,16 +50,19 @@ export function reportOn(entries: readonly Entry[]): Report {
     if (result.outcome === "ok") unresolved = unresolved.filter((failed) => !makesGood(result, failed));
   }
   const answerStart = replies.slice(0, -1).findLastIndex((reply) => reply.stop !== "pause") + 1;
+  const last = replies.slice(answerStart).flatMap((reply) => reply.parts);
+  // Words before a call that then ran were a remark on the way.
+  const isAnswer = callsOf(last).every(({ id }) => recorded.get(id)?.durationMs === undefined);
   const sinceChange = results.slice(results.findLastIndex((result) => result.changes?.length) + 1);
   return {
-    answer: textOf(replies.slice(answerStart).flatMap((reply) => reply.parts)),
+    answer: isAnswer ? textOf(last) : "",
     rounds: replies.length,
     usage,
     files: mergeChanges(results.flatMap((result) => result.changes ?? [])),
     commandsAfterLastChange: sinceChange.flatMap(({ subject = "", exitCode }) =>
       exitCode === undefined ? [] : { command: subject, exitCode },
     ),
-    denied: results.filter((result) => result.outcome === "denied"),
+    denied: results.filter((result) => result.outcome === "denied" || result.withheld),
     unresolved,
   };
 }

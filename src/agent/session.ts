@@ -1,14 +1,15 @@
 // The state that the parts of the engine share.
 
-import { resolvePath } from "../base/paths.ts";
 import type { Redactor } from "../base/secrets.ts";
-import { cacheFolder, homeFolder } from "../config/paths.ts";
+import type { Rule } from "../config/permissions.ts";
 import type { Mode, Settings } from "../config/schema.ts";
 import type { Connection } from "../llm/http.ts";
 import type { Target } from "../llm/types.ts";
-import type { Policy } from "../policy/policy.ts";
+import { createPolicy } from "../policy/policy.ts";
+import type { Policy } from "../policy/verdict.ts";
 import { applyEntry, type Conversation, type Entry, emptyConversation } from "../sessions/record.ts";
 import { newSessionId, openTranscript, type Transcript } from "../sessions/transcript.ts";
+import type { Sandbox } from "../tools/sandbox/sandbox.ts";
 import { createSeenFiles, type SeenFiles } from "../tools/seen.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Workspace } from "../tools/workspace.ts";
@@ -22,17 +23,20 @@ export type Options = {
   /** With none, it is a plain chat. */
   tools: readonly Tool[];
   mode: Mode;
+  rules: readonly Rule[];
   /** Whether anyone can answer an approval. If not, what would ask is denied. */
   attended: boolean;
   maxRounds?: number;
 };
 
-export type Session = Omit<Options, "mode"> & {
+export type Session = Omit<Options, "mode" | "rules"> & {
   id: string;
   policy: Policy;
   conversation: Conversation;
   transcript: Transcript;
   seen: SeenFiles;
+  /** Opened and tested when the first command needs it. */
+  sandbox?: Promise<Sandbox>;
   emit(event: Event): void;
   /** The only way that the conversation changes. */
   record(entry: Entry): void;
@@ -46,18 +50,17 @@ export type Turn = {
   approve(approval: Approval): Promise<Answer>;
 };
 
-export function createSession({ mode, ...options }: Options, listener: (event: Event) => void): Session {
+export function createSession({ mode, rules, ...options }: Options, listener: (event: Event) => void): Session {
   const { workspace, redactor } = options;
   const id = newSessionId();
   const conversation = emptyConversation();
   // Whatever leaves the engine passes the redactor here, whether or not its source thought of it.
   const emit = (event: Event) => listener(redactor.data(event));
   const transcript = openTranscript(id, workspace.root, (text) => emit({ type: "notice", text }));
-  const ownFolders = [homeFolder(), cacheFolder()].map((folder) => resolvePath("/", folder).real);
   return {
     ...options,
     id,
-    policy: { mode, workspace, ownFolders },
+    policy: createPolicy(mode, workspace, rules, options.settings),
     conversation,
     transcript,
     seen: createSeenFiles(),

@@ -39,7 +39,9 @@ export async function runTurn(turn: Turn): Promise<Ending> {
 
 /** Each result is recorded as it comes. Requests put them back in call order. */
 function settleAll(turn: Turn, calls: readonly Call[]): Promise<void> {
-  const { tools, record } = turn.session;
+  const { tools, record, seen } = turn.session;
+  // These calls were written with every earlier result in view.
+  seen.deliver();
   const mayChange = (call: Call) => tools.some((tool) => tool.spec.name === call.name && tool.mayChange);
   return runBatch(calls, mayChange, async (call) => record(await settle(call, turn)));
 }

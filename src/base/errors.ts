@@ -9,7 +9,7 @@ export const codeOf = (error: unknown): string | undefined =>
 const SYSTEM_ERRORS: Record<string, string> = {
   EACCES: "permission denied",
   EDQUOT: "the disk quota is used up",
-  EEXIST: "it already exists",
+  EEXIST: "a file is already there",
   EISDIR: "it is a folder",
   ELOOP: "too many levels of symbolic links",
   ENAMETOOLONG: "the name is too long",

@@ -4,18 +4,19 @@ import { codeOf, UsageError } from "./errors.ts";
 
 const PATIENCE_MS = 5000;
 
-function holderIsDead(path: string): boolean {
-  let holder: string | undefined;
+export function isRunning(pid: number): boolean {
   try {
-    holder = readlinkSync(path);
-    process.kill(Number(holder), 0);
-    return false;
+    return process.kill(pid, 0);
   } catch (error) {
-    if (codeOf(error) !== "ESRCH") return false;
+    return codeOf(error) !== "ESRCH";
   }
-  // It may have let go and exited in good order just now, and the lock be someone else's.
+}
+
+function holderIsDead(path: string): boolean {
   try {
-    return readlinkSync(path) === holder;
+    const holder = readlinkSync(path);
+    // It may have let go and exited in good order just now, and the lock be someone else's.
+    return !isRunning(Number(holder)) && readlinkSync(path) === holder;
   } catch {
     return false;
   }

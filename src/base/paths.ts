@@ -1,11 +1,12 @@
-import { readlinkSync } from "node:fs";
+import { lstatSync, readlinkSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, join } from "node:path";
+import { dirname, isAbsolute } from "node:path";
 
 /** Where a path leads, and the symbolic links met on the way. `finalLink` is there if the path itself names one. */
 export type Resolved = { real: string; links: string[]; finalLink?: string };
 
-const MAX_LINKS = 40;
+export const MAX_LINKS = 40;
+const MAX_PATH_LENGTH = 4096;
 
 export const isInside = (folder: string, path: string): boolean =>
   path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
@@ -14,7 +15,8 @@ export const expandHome = (path: string): string => path.replace(/^~(?=\/|$)/, (
 
 function linkTarget(path: string): string | undefined {
   try {
-    return readlinkSync(path);
+    // Asking first is much cheaper than the error from reading what is no link.
+    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
   } catch {
     return undefined;
   }
@@ -31,8 +33,8 @@ export function resolvePath(realFolder: string, path: string): Resolved {
   let finalLink: string | undefined;
   for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
     if (name === "" || name === ".") continue;
-    const next = name === ".." ? dirname(real) : join(real, name);
-    const target = name === ".." ? undefined : linkTarget(next);
+    const next = name === ".." ? dirname(real) : `${real === "/" ? "" : real}/${name}`;
+    const target = name === ".." || next.length > MAX_PATH_LENGTH ? undefined : linkTarget(next);
     if (target === undefined) {
       real = next;
       continue;

@@ -5,7 +5,8 @@ import { positionsOf, unfinishedTail } from "./text.ts";
 export const REDACTED = "[redacted key]";
 
 export type Redactor = {
-  finds(text: string): boolean;
+  /** Whether the mark has been put in place of a key yet. */
+  hasRedacted(): boolean;
   text(text: string): string;
   /** A copy of plain data with every string in it redacted. */
   data<T>(value: T): T;
@@ -16,14 +17,18 @@ export type Redactor = {
 };
 
 // Local servers are given filler such as "ollama" for a key. Hiding ordinary words would mangle the files read.
-const FILLER = /^(\D{0,7}|.{0,5}|lm-?studio|llama\.?cpp|anything|not?[-_](needed|required|used)|placeholder)$/i;
+const FILLER = /^(\D{0,7}|.{0,5}|[a-z_]{0,15}|lm-studio|llama\.cpp|not?-(needed|required|used))$/;
 
 export function createRedactor(keys: readonly string[]): Redactor {
   const secrets = [...new Set(keys)].filter((key) => !FILLER.test(key)).sort((a, b) => b.length - a.length);
-  const finds = (text: string) => secrets.some((secret) => text.includes(secret));
-  const redact = (text: string) => secrets.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
+  let hasRedacted = false;
+  const mark = () => {
+    hasRedacted = true;
+    return REDACTED;
+  };
+  const redact = (text: string) => secrets.reduce((rest, secret) => rest.replaceAll(secret, mark), text);
   return {
-    finds,
+    hasRedacted: () => hasRedacted,
     text: redact,
     data(value) {
       const json = JSON.stringify(value);
@@ -36,7 +41,7 @@ export function createRedactor(keys: readonly string[]): Redactor {
       let at = start;
       for (const { from, to } of spans.sort((a, b) => a.from - b.from)) {
         if (to <= at || from >= end) continue;
-        result += text.slice(at, Math.max(at, from)) + REDACTED;
+        result += text.slice(at, Math.max(at, from)) + mark();
         at = to;
       }
       return result + text.slice(at, Math.max(at, end));

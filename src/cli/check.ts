@@ -18,7 +18,7 @@ import type { ModelInfo, Target } from "../llm/types.ts";
 import { findShell } from "../tools/shell.ts";
 import { print } from "./console.ts";
 import type { Flags } from "./flags.ts";
-import { connectTo, endpointFor, openConfig, rejectAbsolute } from "./launch.ts";
+import { connectTo, endpointFor, openConfig, openProject, rejectAbsolute, workspaceFor } from "./launch.ts";
 import { EXIT } from "./result.ts";
 
 /** `code` is the exit code that a failure calls for. */
@@ -56,6 +56,11 @@ function* checkConfig({ file, exists, warnings }: Config): Generator<Finding> {
   } catch {
     yield doubt("config", `Sessions cannot be saved in ${folder}. Make it writable, or set XDG_CONFIG_HOME.`);
   }
+}
+
+async function checkSandbox(flags: Flags): Promise<Finding> {
+  const sandbox = await (await import("../tools/sandbox/sandbox.ts")).openSandbox(workspaceFor(flags));
+  return "problem" in sandbox ? bad("sandbox", sandbox.problem) : good("sandbox", "it passed its self-test");
 }
 
 function checkModel(models: ModelInfo[], { model, endpoint }: Target): Finding {
@@ -116,7 +121,11 @@ async function* findings(flags: Flags): AsyncGenerator<Finding> {
   try {
     const config = openConfig();
     yield* checkConfig(config);
-    const endpoint = endpointFor(flags, config);
+    const project = await openProject(flags);
+    const rules = config.rules.length + project.rules.length;
+    if (rules > 0) yield good("rules", plural(rules, "permission rule"));
+    if (flags.sandbox || config.settings.sandbox) yield await checkSandbox(flags);
+    const endpoint = endpointFor(flags, config, project);
     if (endpoint) yield* checkEndpoint(connectTo(endpoint, flags, config));
     else yield bad("endpoint", noEndpoint(config).message, EXIT.usage);
   } catch (error) {
@@ -127,6 +136,7 @@ async function* findings(flags: Flags): AsyncGenerator<Finding> {
 
 export async function runCheck(flags: Flags): Promise<number> {
   rejectAbsolute(flags);
+  if (flags["output-format"]?.endsWith("json")) throw new UsageError("--check prints text only. Use its exit code.");
   let code = EXIT.done;
   for await (const finding of findings(flags)) {
     print(`${finding.mark} ${finding.topic.padEnd(10)}${finding.text}\n`);

@@ -39,9 +39,8 @@ function text(live: boolean): Format {
       }
       showProgress(event);
     },
-    finish({ stop, error }, { answer }) {
-      // After a failure, the last thing said was a remark on the way, not an answer.
-      if (!shown && stop !== "error") {
+    finish({ error }, { answer }) {
+      if (!shown) {
         shown = answer;
         print(answer);
       }

@@ -9,7 +9,7 @@ import type { Entry } from "../sessions/record.ts";
 import { warn } from "./console.ts";
 import type { Flags } from "./flags.ts";
 import { FORMATS } from "./formats.ts";
-import { engineOptions, imagesFor, modeFlag, openConfig, rejectAbsolute } from "./launch.ts";
+import { engineOptions, imagesFor, modeFlag, openConfig, openProject, rejectAbsolute } from "./launch.ts";
 import { EXIT, outcomeOf } from "./result.ts";
 import { hasPipedInput, readStdin } from "./stdin.ts";
 
@@ -40,11 +40,13 @@ export async function runHeadless(flags: Flags): Promise<number> {
   const usesTools = flags.agent || flags.print === undefined;
   if (!usesTools && modeFlag(flags)) warn("-p alone has no tools, so the mode flag does nothing. Add --agent.");
 
-  const options = engineOptions(flags, config);
+  const options = engineOptions(flags, config, await openProject(flags));
+  // With no mode flag a run is read-only, whatever the rules allow.
+  if (!modeFlag(flags)) options.rules = options.rules.filter(({ action }) => action !== "allow");
   const images = await imagesFor(flags);
   const text = await promptFor(flags, signal);
   if (!text && images.length === 0) throw new UsageError('There is no prompt. Give one with -p "…", or pipe it in.');
-  const tools = usesTools ? (await import("../tools/index.ts")).TOOLS : [];
+  const tools = usesTools ? (await import("../tools/index.ts")).builtInTools(options.settings) : [];
   const target = await resolveTarget(options.connection, options.settings.reasoning_effort, signal);
 
   const format = FORMATS[flags["output-format"] ?? "text"](!usesTools && process.stdout.isTTY);

@@ -1,10 +1,20 @@
 // An interactive launch: set-up if it is the first, then the REPL.
 
 import { UsageError } from "../base/errors.ts";
-import { TOOLS } from "../tools/index.ts";
-import { warn } from "./console.ts";
+import { spelledOut } from "../base/text.ts";
+import type { TrustRequest } from "../policy/trust.ts";
+import { builtInTools } from "../tools/index.ts";
+import { print, warn } from "./console.ts";
 import type { Flags } from "./flags.ts";
-import { endpointFor, engineOptions, imagesFor, modeFlag, openConfig, rejectAbsolute } from "./launch.ts";
+import { endpointFor, engineOptions, imagesFor, modeFlag, openConfig, openProject, rejectAbsolute } from "./launch.ts";
+
+async function askTrust({ file, wishes }: TrustRequest): Promise<boolean> {
+  const questions = (await import("./questions.ts")).openQuestions();
+  print(`${spelledOut(file)} asks flash to:\n${wishes.map((wish) => `  ${spelledOut(wish)}\n`).join("")}`);
+  const answer = await questions.line("Trust it, until it changes? [y/N] ");
+  questions.close();
+  return /^y(es)?$/i.test(answer);
+}
 
 export async function runInteractive(flags: Flags): Promise<number> {
   if (flags["output-format"]) throw new UsageError('--output-format is for one-shot runs. Add -p "PROMPT".');
@@ -19,7 +29,8 @@ export async function runInteractive(flags: Flags): Promise<number> {
   const { default_mode, auto_approve } = config.settings;
   const saved = default_mode === "unguarded" && !process.stdout.isTTY ? "ask" : default_mode;
   const mode = modeFlag(flags) ?? saved ?? (auto_approve ? "files" : "ask");
-  const options = { ...engineOptions(flags, config), tools: TOOLS, mode, attended: true };
+  const common = engineOptions(flags, config, await openProject(flags, process.stdout.isTTY ? askTrust : undefined));
+  const options = { ...common, tools: builtInTools(common.settings), mode, attended: true };
   const { runPlainRepl } = await import("./plain-repl.ts");
   return runPlainRepl(options, { text: flags.prompt, images: await imagesFor(flags) });
 }

@@ -1,15 +1,17 @@
 // From flags and config to what an engine needs.
 
 import type { Options } from "../agent/session.ts";
-import { UsageError } from "../base/errors.ts";
+import { messageOf, UsageError } from "../base/errors.ts";
 import { createRedactor } from "../base/secrets.ts";
 import { chooseEndpoint, type Endpoint, noEndpoint } from "../config/endpoint.ts";
 import { type Config, loadConfig } from "../config/load.ts";
 import type { Mode } from "../config/schema.ts";
 import { type Connection, connect } from "../llm/http.ts";
 import type { Image } from "../llm/types.ts";
-import { openWorkspace, realFolder } from "../tools/workspace.ts";
-import { hideSecrets, tell } from "./console.ts";
+import { distrusted, loadProject, type Project } from "../policy/project.ts";
+import type { TrustRequest } from "../policy/trust.ts";
+import { openWorkspace, realFolder, type Workspace } from "../tools/workspace.ts";
+import { hideSecrets, tell, warn } from "./console.ts";
 import type { Flags } from "./flags.ts";
 
 /** From here on, none of the config's keys can be printed. */
@@ -19,9 +21,30 @@ export function openConfig(): Config {
   return config;
 }
 
-export function endpointFor(flags: Flags, config: Config): Endpoint | undefined {
+export const workspaceFor = (flags: Flags): Workspace =>
+  openWorkspace(realFolder(".", "the current folder"), flags["add-dir"] ?? []);
+
+/** The project's settings, less whatever needs a trust that it does not have. `ask` is for when there is a user. */
+export async function openProject(flags: Flags, ask?: (request: TrustRequest) => Promise<boolean>): Promise<Project> {
+  const project = loadProject(realFolder(".", "the current folder"));
+  const { request } = project;
+  for (const warning of project.warnings) warn(warning);
+  if (!request || flags["trust-project"]) return project;
+
+  const { recallTrust, rememberTrust } = await import("../policy/trust.ts");
+  let isTrusted = recallTrust(request);
+  if (isTrusted === undefined && ask) {
+    isTrusted = await ask(request);
+    await rememberTrust(request, isTrusted).catch((error) => warn(messageOf(error)));
+  }
+  if (!isTrusted)
+    warn(`${request.file} is not trusted, so its allow rules and model are ignored. --trust-project accepts them.`);
+  return isTrusted ? project : distrusted(project);
+}
+
+export function endpointFor(flags: Flags, config: Config, project?: Project): Endpoint | undefined {
   const { provider, model, dialect, "base-url": baseUrl } = flags;
-  return chooseEndpoint(config, { provider, model, dialect, baseUrl }, process.env);
+  return chooseEndpoint(config, { provider, model, dialect, baseUrl, projectModel: project?.model }, process.env);
 }
 
 export function connectTo(endpoint: Endpoint, flags: Flags, config: Config): Connection {
@@ -45,14 +68,24 @@ export async function imagesFor(flags: Flags): Promise<Image[]> {
   return images;
 }
 
-export function engineOptions(flags: Flags, config: Config): Omit<Options, "tools" | "mode" | "attended"> {
-  const endpoint = endpointFor(flags, config);
+export function engineOptions(
+  flags: Flags,
+  config: Config,
+  project: Project,
+): Omit<Options, "tools" | "mode" | "attended"> {
+  const endpoint = endpointFor(flags, config, project);
   if (!endpoint) throw noEndpoint(config);
+  const { settings } = config;
   return {
     connection: connectTo(endpoint, flags, config),
-    settings: { ...config.settings, reasoning_effort: flags.effort ?? config.settings.reasoning_effort },
+    settings: {
+      ...settings,
+      reasoning_effort: flags.effort ?? settings.reasoning_effort,
+      sandbox: flags.sandbox ?? settings.sandbox,
+    },
+    rules: [...config.rules, ...project.rules],
     redactor: createRedactor(config.secrets),
-    workspace: openWorkspace(realFolder(".", "the current folder"), flags["add-dir"] ?? []),
+    workspace: workspaceFor(flags),
     maxRounds: Number(flags["max-rounds"]) || undefined,
   };
 }

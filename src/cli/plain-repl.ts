@@ -2,20 +2,25 @@
 
 import { createInterface } from "node:readline";
 import { createEngine } from "../agent/engine.ts";
+import { describeMode } from "../agent/prompt.ts";
 import type { Approval, Event } from "../agent/protocol.ts";
 import type { Options } from "../agent/session.ts";
 import { clip, spelledOut } from "../base/text.ts";
+import { MODES } from "../config/schema.ts";
 import type { Image } from "../llm/types.ts";
 import { print } from "./console.ts";
-import { noticeOf, resultLine } from "./progress.ts";
+import { noticeOf, pointAt, resultLine } from "./progress.ts";
 import { EXIT } from "./result.ts";
 
-function describe({ name, input, effect, reason }: Approval): string {
+function describe({ name, input, effect, reason, spans }: Approval): string {
   const { command } = effect;
   const marked = (sign: string, text: unknown) =>
     typeof text === "string" ? clip(text, 4000).replace(/\n$/, "").replace(/^/gm, `  ${sign} `) : "";
   const details = command
-    ? [`  in ${spelledOut(command.cwd.real)}, for up to ${command.timeoutMs / 1000} s`]
+    ? [
+        `  in ${spelledOut(command.cwd.real)}, for up to ${command.timeoutMs / 1000} s`,
+        ...spans.slice(0, 3).map((span) => pointAt(command.text, span)),
+      ]
     : [marked("-", input.old_string), marked("+", input.new_string ?? input.content)];
   return [`${name} ${spelledOut(effect.subject)}`, ...details, `  ${reason}`].filter(Boolean).join("\n");
 }
@@ -24,6 +29,7 @@ export async function runPlainRepl(options: Options, first: { text?: string; ima
   const reader = createInterface({ input: process.stdin, output: process.stdout });
   const closed = new Promise((resolve) => reader.once("close", resolve));
   let { images } = first;
+  let { mode } = options;
   let [turns, isOpen, midLine] = [0, true, false];
   let question: Approval | undefined;
 
@@ -59,11 +65,21 @@ export async function runPlainRepl(options: Options, first: { text?: string; ima
 
   const engine = createEngine(options, show);
 
+  function setMode(name: string): void {
+    const wanted = MODES.find((known) => known === name && (known !== "unguarded" || process.stdout.isTTY));
+    mode = wanted ?? mode;
+    engine.send({ type: "set_mode", mode });
+    say(wanted ? `Mode ${mode}. ${describeMode(mode, true)}` : `The mode is ${mode}. Choose from ${MODES.join(", ")}.`);
+  }
+
   function submit(line: string): void {
     const word = line.trim().toLowerCase();
-    if (question) {
+    if (/^\/mode\b/.test(word)) {
+      setMode(word.slice("/mode".length).trim());
+      if (question || turns === 0) ask(reader.getPrompt());
+    } else if (question) {
       const all = !question.effect.command && (word === "a" || word === "all");
-      if (all && options.mode === "ask") engine.send({ type: "set_mode", mode: "files" });
+      if (all && mode === "ask") setMode("files");
       engine.send({ type: "approve", callId: question.callId, allow: all || word === "y" || word === "yes" });
       question = undefined;
     } else if (word === "/exit") reader.close();

@@ -1,4 +1,4 @@
-// Questions on a terminal, one line each, for set-up.
+// Questions on a terminal, one line each, before a session starts.
 
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
@@ -30,7 +30,7 @@ export function openQuestions(): Questions {
   async function next(): Promise<string> {
     const { done, value } = await lines.next();
     if (!done) return value.trim();
-    process.stdout.write("\nSet-up was cancelled, and nothing was saved.\n");
+    process.stdout.write("\nCancelled, and nothing was saved.\n");
     process.exit(EXIT.interrupted);
   }
 

@@ -36,11 +36,11 @@ export function resultObject({ stop, error, code }: Outcome, report: Report, ses
       cache_read_input_tokens: report.usage.cacheRead,
       cache_creation_input_tokens: report.usage.cacheWrite,
     },
-    permission_denials: report.denied.map(({ name, callId, input, text }) => ({
+    permission_denials: report.denied.map(({ name, callId, input, text, withheld }) => ({
       tool_name: name,
       tool_use_id: callId,
       tool_input: input,
-      reason: text,
+      reason: withheld ?? text,
     })),
     report: {
       files: report.files,

@@ -1,5 +1,6 @@
 // The first launch: choose an endpoint, give its key, pick a model, save.
 
+import { UsageError } from "../base/errors.ts";
 import { createRedactor } from "../base/secrets.ts";
 import { plural } from "../base/text.ts";
 import type { Endpoint } from "../config/endpoint.ts";
@@ -118,6 +119,11 @@ export async function runSetup(config: Config): Promise<void> {
     const changes = wanted.map(([key, value]) => ({ path: [key], value }));
     await saveSettings(config.file, changes);
     print(`Saved in ${config.file}.\n\n`);
+    if (process.env.FLASHLITE_API_KEY) {
+      throw new UsageError(
+        "FLASHLITE_API_KEY is set, and would be sent to this endpoint in place of what was saved. Unset it unless that is what you want, then run flash again.",
+      );
+    }
   } finally {
     ask.close();
   }

@@ -21,7 +21,14 @@ export type Endpoint = {
   extraBody: JsonObject;
 };
 
-export type Overrides = { provider?: string; baseUrl?: string; model?: string; dialect?: DialectName | "auto" };
+export type Overrides = {
+  provider?: string;
+  baseUrl?: string;
+  model?: string;
+  dialect?: DialectName | "auto";
+  /** A trusted project's choice, which beats only the file. */
+  projectModel?: string;
+};
 
 function given<T>(name: string, value: string | undefined, field: Field<T>): T | undefined {
   if (!value) return undefined;
@@ -60,7 +67,9 @@ export function chooseEndpoint(config: Config, overrides: Overrides, environment
   const own: Partial<SavedEndpoint> = belongsHere(saved.base_url) && !hasBrokenUrl ? saved : {};
 
   let key: Pick<Endpoint, "apiKey" | "keyAdvice">;
-  if (envKey && belongsHere(envUrl)) key = { apiKey: envKey, keyAdvice: "Check the API key in FLASHLITE_API_KEY." };
+  // A variable with no URL beside it is for the default endpoint, not for a provider that has a key of its own.
+  const isEnvKeyMeant = belongsHere(envUrl) && (envUrl || !provider || !own.api_key);
+  if (envKey && isEnvKeyMeant) key = { apiKey: envKey, keyAdvice: "Check the API key in FLASHLITE_API_KEY." };
   else if (own.api_key) key = { apiKey: own.api_key, keyAdvice: `Check the API key: ${setting("api_key")}.` };
   else if (envKey || saved.api_key) {
     key = { keyAdvice: 'No API key was sent, as yours belongs to another address. Add this one under "providers".' };
@@ -70,7 +79,12 @@ export function chooseEndpoint(config: Config, overrides: Overrides, environment
   return {
     baseUrl,
     ...key,
-    model: overrides.model || env.FLASHLITE_MODEL?.trim() || saved.model || undefined,
+    model:
+      overrides.model ||
+      env.FLASHLITE_MODEL?.trim() ||
+      (!overrides.provider && overrides.projectModel) ||
+      saved.model ||
+      undefined,
     dialect: dialect === "auto" ? undefined : dialect,
     contextWindow: saved.context_window,
     authHeader: own.auth_header,

@@ -1,11 +1,12 @@
 // Turns config.json into typed settings. A bad value gives a warning that never quotes it, and its default.
 
 import { isObject, type Json, type JsonObject, lookup, objectOf, stringOf } from "../base/json.ts";
-import { didYouMean } from "../base/suggest.ts";
+import { didYouMean, nearest } from "../base/suggest.ts";
 import { clip } from "../base/text.ts";
 import type { Field, Values } from "./fields.ts";
 import { readSettingsFile } from "./file.ts";
 import { configFile } from "./paths.ts";
+import { type Rule, readPermissions } from "./permissions.ts";
 import { DEFAULTS, ENDPOINT_FIELDS, type EndpointSettings, SETTING_FIELDS, type Settings } from "./schema.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
@@ -17,6 +18,7 @@ export type Config = {
   file: string;
   exists: boolean;
   settings: Settings;
+  rules: Rule[];
   defaultEndpoint: SavedEndpoint;
   providers: Record<string, SavedEndpoint>;
   /** Every credential that the file or the environment holds, in use or not. */
@@ -24,7 +26,7 @@ export type Config = {
   warnings: string[];
 };
 
-const SECRET_HEADER = /auth|key|token|secret|cookie|password/i;
+const SECRET_HEADER = /(^|[-_])(auth|authorization|(api)?key|token|secret|cookie|password)$/i;
 
 /** Fills in each `{env:NAME}`, and notes the names that are not set. */
 function expand(value: Json, env: Environment, unset: string[] = []): Json {
@@ -75,7 +77,9 @@ export function readFields<Fields extends Record<string, Field<unknown>>>(
 
 function secretsOf(endpoint: JsonObject, env: Environment): string[] {
   const headers = Object.entries(objectOf(endpoint.headers)).filter(([name]) => SECRET_HEADER.test(name));
-  const written = [endpoint.api_key, ...headers.map(([, value]) => value)];
+  // A key under a misspelt name is not used, but is no less secret.
+  const keys = Object.entries(endpoint).filter(([name]) => nearest(name, ["api_key"]));
+  const written = [...keys, ...headers].map(([, value]) => value);
   return written.map((value) => stringOf(expand(value ?? null, env)).replace(/^\s*(Bearer|Basic) |^\s+|\s+$/gi, ""));
 }
 
@@ -94,12 +98,14 @@ export function loadConfig(env: Environment = process.env, file: string = config
     readFields(ENDPOINT_FIELDS, source, { env, prefix: `providers.${name}.`, warn });
   const endpoints = [{ api_key: env.FLASHLITE_API_KEY }, written ?? {}, ...providers.map(({ source }) => source)];
 
+  if (top.rejected.includes("sandbox")) warn("The sandbox is on, to be safe.");
   // Raising only the usual timeout should not need the ceiling raised too.
   const ceiling = Math.max(DEFAULTS.max_command_timeout_ms, top.command_timeout_ms ?? 0);
   return {
     file,
     exists: written !== undefined,
-    settings: { ...DEFAULTS, max_command_timeout_ms: ceiling, ...top },
+    settings: { ...DEFAULTS, max_command_timeout_ms: ceiling, sandbox: top.rejected.includes("sandbox"), ...top },
+    rules: readPermissions(expand(written?.permissions ?? null, env), file),
     defaultEndpoint: top,
     providers: Object.fromEntries(providers.map(({ name, source }) => [name, readProvider(name, source)])),
     secrets: endpoints.flatMap((endpoint) => secretsOf(endpoint, env)).filter(Boolean),

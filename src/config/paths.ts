@@ -11,3 +11,10 @@ export const homeFolder = (): string => xdgFolder("XDG_CONFIG_HOME", ".config");
 export const cacheFolder = (): string => xdgFolder("XDG_CACHE_HOME", ".cache");
 export const configFile = (): string => join(homeFolder(), "config.json");
 export const sessionsFolder = (): string => join(homeFolder(), "sessions");
+export const trustFile = (): string => join(homeFolder(), "trust.json");
+
+/** The names in a project that hold settings for flash or for another agent. */
+export const PROJECT_SETTINGS: readonly string[] = [".flashlite", ".mcp.json", ".claude", ".agents"];
+
+/** Whether an entry at the top of flash's home may hold keys or tokens. Backups and editors' copies count too. */
+export const mayHoldKeys = (name: string): boolean => /config|mcp|token|auth|secret|credential|key|\.tmp$/i.test(name);

@@ -55,6 +55,8 @@ export const SETTING_FIELDS = {
   tool_result_budget_bytes: integer(0, 4_000_000),
   auto_approve: boolean,
   default_mode: oneOf(MODES),
+  permissions: object,
+  sandbox: boolean,
   command_env: environment,
   command_timeout_ms: integer(1, DAY_MS),
   max_command_timeout_ms: integer(1, DAY_MS),
@@ -66,10 +68,11 @@ export const DEFAULTS = {
   max_retries: 5,
   idle_timeout_ms: 600_000,
   auto_approve: false,
+  sandbox: false,
   command_env: {} as Record<string, string>,
   command_timeout_ms: 60_000,
   max_command_timeout_ms: 300_000,
 };
 
 export type EndpointSettings = Values<typeof ENDPOINT_FIELDS>;
-export type Settings = Omit<Values<typeof SETTING_FIELDS>, "providers"> & typeof DEFAULTS;
+export type Settings = Omit<Values<typeof SETTING_FIELDS>, "providers" | "permissions"> & typeof DEFAULTS;

@@ -73,14 +73,16 @@ function reader(emit: (delta: Delta) => void): ReplyReader {
 
   return {
     event,
+    isWhole: () => finishReason !== "",
     whole(body) {
       event(body);
       if (objectsOf(body.choices).length > 0) finishReason ||= "stop";
     },
     finish(sawDone) {
-      if (!finishReason && !sawDone) return undefined;
-      if (FAILURES.includes(finishReason)) throw transient(`The server gave up on the reply (${finishReason}).`);
       content.flush();
+      const saidAnything = said.text || said.reasoning || refusal || calls.calls().length > 0;
+      if (!finishReason && !(sawDone && saidAnything)) return undefined;
+      if (FAILURES.includes(finishReason)) throw transient(`The server gave up on the reply (${finishReason}).`);
       if (malformed && !said.text.trim() && calls.calls().length === 0) throw malformedCall();
 
       const { text, reasoning } = (!said.reasoning && splitAtLoneCloser(said.text)) || said;

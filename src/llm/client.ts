@@ -25,7 +25,10 @@ export const backoffMs = (attempt: number): number =>
 export function withAdvice(error: ProviderError, { endpoint, dialect, model }: Target): ProviderError {
   const wait = error.details.retryAfterMs ?? 0;
   const advice = {
-    auth: endpoint.keyAdvice,
+    auth:
+      error.details.status === 403
+        ? `Access is refused. If the key is the cause: ${endpoint.keyAdvice}`
+        : endpoint.keyAdvice,
     quota: "The account's credit or quota is used up. Add to it, or use another provider.",
     not_found: `Check base_url (${endpoint.baseUrl}), the model (${model.id}) and the dialect (${dialect}) with flash --check.`,
     overflow: "The request is too large for the model. Start a new session, or use a model with a larger window.",

@@ -2,6 +2,7 @@
 
 import { codeOf, messageOf } from "../base/errors.ts";
 import { isObject, type Json, numberOf, objectOf, parseJson, stringOf } from "../base/json.ts";
+import { REDACTED } from "../base/secrets.ts";
 import { oneLine } from "../base/text.ts";
 
 export type ErrorKind =
@@ -66,9 +67,8 @@ const QUOTA = anyOf(
   "credit_balance_exhausted",
   "credit balance is too low",
   "(spend|usage)_limit_(exceeded|reached)",
-  "per[- _]?day",
-  "daily (quota|limit)",
 );
+const DAILY_QUOTA = anyOf("per[- _]?day", "daily (quota|limit)");
 const AUTH = anyOf("authentication_error", "permission_error", "invalid_api_key", "api key not valid", "valid API key");
 const STALE_REASONING = anyOf(
   "bound to a different conversation",
@@ -95,12 +95,14 @@ function retryAfterMs(headers: Headers | undefined): number | undefined {
   return Number.isNaN(delay) ? undefined : Math.max(0, delay);
 }
 
-function kindOf(status: number | undefined, raw: string, hasRetryAfter: boolean): ErrorKind {
+function kindOf(status: number | undefined, raw: string, waitMs: number | undefined): ErrorKind {
   if (status === 401 || status === 403) return "auth";
   if (status === 413 || OVERFLOW.test(raw)) return "overflow";
   if (STALE_REASONING.test(raw)) return "stale_reasoning";
-  if (QUOTA.test(raw)) return "quota";
-  if (status === 402) return hasRetryAfter ? "transient" : "quota";
+  // A message may mention the daily limit when it is the one for the minute that was hit.
+  if (QUOTA.test(raw) || (DAILY_QUOTA.test(raw) && !(/per[- _]?min/i.test(raw) && (waitMs ?? Infinity) <= 60_000)))
+    return "quota";
+  if (status === 402) return waitMs === undefined ? "quota" : "transient";
   if (AUTH.test(raw)) return "auth";
   if (status === 404 || status === 405) return "not_found";
   // An error in mid-stream has no status, and is the server's own trouble unless it says otherwise.
@@ -116,11 +118,14 @@ export function serverError(body: Json, response?: { status: number; headers: He
   const code = numberOf(objectOf(objectOf(body).error).code);
   const status = response?.status ?? (code !== undefined && code >= 400 && code < 600 ? code : undefined);
   const wait = retryAfterMs(response?.headers);
-  const kind = kindOf(status, raw, wait !== undefined);
+  const kind = kindOf(status, raw, wait);
   const advised = response?.headers.get("x-should-retry");
   const retry = kind !== "auth" && kind !== "quota" && (advised ? advised === "true" : kind === "transient");
 
-  const said = oneLine(serverMessage(body), 600).replace(/\.$/, "");
+  // Some servers echo a masked key. A cut falls between words, so that it cannot leave most of a whole one.
+  const said = oneLine(serverMessage(body).replace(/\S*\w\*{3,}\w*|\bsk-\S*(\.{3}|…)\w+/g, REDACTED), 600)
+    .replace(/\S*…$/, "…")
+    .replace(/\.$/, "");
   const message = `The server ${status ? `answered ${status}` : "reported an error"}${said ? `: ${said}` : ""}.`;
   const maxOutputTokens = Number(OUTPUT_LIMIT.exec(said)?.[1]) || undefined;
   return new ProviderError(kind, message, { retries: retry ? ALWAYS : 0, retryAfterMs: wait, status, maxOutputTokens });

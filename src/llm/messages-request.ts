@@ -33,7 +33,11 @@ function outputFields({ effort, maxOutputTokens }: Request, model: ModelInfo): J
     };
   }
   const wanted = THINKING_BUDGETS[effort];
-  const total = Math.min(Math.max(maxOutputTokens, wanted + ANSWER_TOKENS), model.maxOutputTokens ?? Infinity);
+  const total = Math.min(
+    Math.max(maxOutputTokens, wanted + ANSWER_TOKENS),
+    model.maxOutputTokens ?? Infinity,
+    Math.max(maxOutputTokens, Math.floor((model.contextWindow ?? Infinity) / 2), 2048),
+  );
   const budget = Math.max(THINKING_BUDGETS.minimal, Math.min(wanted, total - ANSWER_TOKENS));
   return { max_tokens: total, thinking: { type: "enabled", budget_tokens: budget } };
 }

@@ -81,6 +81,7 @@ function reader(emit: (delta: Delta) => void): ReplyReader {
       if (data.type === "message_stop") stopReason ||= "end_turn";
       return data.type === "message_stop";
     },
+    isWhole: () => stopReason !== "",
     whole(message) {
       if (message.error) throw serverError(message);
       for (const [index, start] of objectsOf(message.content).entries()) open(index, start);

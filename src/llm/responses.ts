@@ -110,6 +110,7 @@ function reader(emit: (delta: Delta) => void): ReplyReader {
       }
       return false;
     },
+    isWhole: () => ending !== undefined,
     whole(response) {
       if (response.error || response.output) end(response);
     },

@@ -15,6 +15,7 @@ export const DIALECT_MODULES: Record<DialectName, () => Promise<Dialect>> = {
 };
 
 const DRAIN_MS = 1000;
+const TRAILER_MS = 3000;
 
 /** `extra` wins, object by object. A null in it removes the field. */
 function overlay(body: JsonObject, extra: JsonObject): JsonObject {
@@ -56,13 +57,23 @@ async function drain(answer: Answer): Promise<void> {
 
 async function readEvents(answer: Answer, reader: ReplyReader, trace: Connection["trace"]): Promise<Reply | undefined> {
   const parser = createSseParser();
-  for (;;) {
-    const { done, value } = await answer.chunks.next();
-    for (const event of done ? parser.end() : parser.push(value)) {
-      trace?.(`frame, ${Buffer.byteLength(event.data)} bytes`);
-      if (feed(reader, event)) return reader.finish(true);
+  let grace: NodeJS.Timeout | undefined;
+  try {
+    for (;;) {
+      const { done, value } = await answer.chunks.next();
+      for (const event of done ? parser.end() : parser.push(value)) {
+        trace?.(`frame, ${Buffer.byteLength(event.data)} bytes`);
+        if (feed(reader, event)) return reader.finish(true);
+      }
+      if (done) return reader.finish(false);
+      if (reader.isWhole()) grace ??= setTimeout(answer.cancel, TRAILER_MS);
     }
-    if (done) return reader.finish(false);
+  } catch (error) {
+    // Only the trailer is lost.
+    if (error instanceof ProviderError && error.kind === "network" && reader.isWhole()) return reader.finish(false);
+    throw error;
+  } finally {
+    clearTimeout(grace);
   }
 }
 

@@ -41,8 +41,9 @@ async function lookUp(connection: Connection, id: string, signal: AbortSignal): 
 }
 
 async function onlyModel(connection: Connection, signal: AbortSignal): Promise<ModelInfo> {
-  const models = await listModels(connection, briefly(signal)).catch((error: unknown) => {
-    if (error instanceof ProviderError && error.kind === "network") throw error;
+  const models = await listModels(connection, signal).catch((error: unknown) => {
+    if (!(error instanceof ProviderError) || error.kind === "network") throw error;
+    if (error.kind === "auth") throw new ProviderError("auth", `${error.message} ${connection.endpoint.keyAdvice}`);
     return [];
   });
   if (models.length === 1 && models[0]) return models[0];

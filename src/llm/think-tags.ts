@@ -40,12 +40,11 @@ export function createThinkSplitter(emit: Emit): { push(chunk: string): void; fl
   };
 }
 
-/** Some templates put the opening tag in the prompt. An answer that merely mentions the closing one is left whole. */
+/** Some templates put the opening tag in the prompt. They give the closing one a line of its own; a mention has none. */
 export function splitAtLoneCloser(text: string): { reasoning: string; text: string } | undefined {
-  const at = text.indexOf(CLOSE);
-  if (at < 0) return undefined;
-  const [before, after] = [text.slice(0, at), text.slice(at + CLOSE.length)];
-  const inCode = before.split("`").length % 2 === 0;
-  const inSentence = /[ "'(]$/.test(before) && /^[ "'),.]/.test(after);
-  return before.includes(OPEN) || inCode || inSentence ? undefined : { reasoning: before, text: after.trimStart() };
+  const at = text.search(/^<\/think>$/m);
+  const before = text.slice(0, at);
+  const inCode = before.split("```").length % 2 === 0;
+  if (at < 0 || inCode || before.includes(OPEN)) return undefined;
+  return { reasoning: before, text: text.slice(at + CLOSE.length).trimStart() };
 }

@@ -72,6 +72,8 @@ export type Target = { endpoint: Endpoint; dialect: DialectName; model: ModelInf
 export type ReplyReader = {
   /** Returns true after the stream's last event. */
   event(data: JsonObject): boolean;
+  /** Whether the reply is whole, though usage or an end marker may yet follow. */
+  isWhole(): boolean;
   /** For a server that answers with one JSON body in place of a stream. */
   whole(data: JsonObject): void;
   /** Undefined if the server never said that the reply was over. `sawDone` is for the `[DONE]` line. */

@@ -32,6 +32,8 @@ export type ResultEntry = {
   /** The paths that the call meant to change, whether or not it did. */
   targets?: string[];
   changes?: FileChange[];
+  /** Why a part of an otherwise successful call was denied. */
+  withheld?: string;
   /** Present if a command was started. Null if it was stopped. */
   exitCode?: number | null;
   durationMs?: number;

@@ -12,7 +12,8 @@ function missing(name: string, text: string, wanted: string): Failure {
   const hint = nearest
     ? `The nearest lines, after their numbers:\n${nearest}`
     : "Nothing like it is there. Read the file.";
-  return failure(`old_string was not found in ${name}. ${hint}`);
+  const returns = text.includes("\r") && !text.includes("\n") ? ' Its lines end in a bare "\\r".' : "";
+  return failure(`old_string was not found in ${name}.${returns} ${hint}`);
 }
 
 function ambiguous(name: string, text: string, starts: number[]): Failure {
@@ -60,8 +61,9 @@ export const editFile = defineTool({
   },
   mayChange: true,
   effect({ path, old_string, new_string }) {
-    if (withLf(old_string) === withLf(new_string)) return failure("old_string and new_string are the same text.");
-    return { subject: path.shown, writes: [path] };
+    if (old_string === new_string) return failure("old_string and new_string are the same text.");
+    // A miss shows lines of the file, so an edit is a read too.
+    return { subject: path.shown, reads: [path], writes: [path] };
   },
   run({ path, old_string, new_string, replace_all }, context) {
     const original = loadOriginal(path, context);
@@ -69,11 +71,15 @@ export const editFile = defineTool({
     if (!original.stats) return failure(`${path.shown} does not exist. Create it with write_file.`);
     if (original.text === undefined) return failure(`${path.shown} is over the 1 MiB limit for edits. Use a command.`);
     // An edit keeps whatever else has changed, so it may follow the model's own formatter without another read.
-    if (original.stale && !original.stale.afterCommand) return staleFailure(path, original, context);
+    if (original.stale && !original.stale.byOwnCommand) return staleFailure(path, original, context);
 
-    const text = withLf(legible(original.text));
-    const [before, after] = [withLf(old_string.toWellFormed()), withLf(new_string.toWellFormed())];
-    const matches = findMatches(text, before);
+    // An edit that changes nothing but line endings must mean them, so it is taken to the letter.
+    const isLiteral = withLf(old_string) === withLf(new_string);
+    const [text, before, after] = [legible(original.text), old_string.toWellFormed(), new_string.toWellFormed()].map(
+      (given) => (isLiteral ? given : withLf(given)),
+    ) as [string, string, string];
+    const fits = ({ reindent }: Match) => !reindent || after.split("\n").every((line) => reindent(line) !== undefined);
+    const matches = findMatches(text, before).filter(fits);
     const starts = matches.map((match) => match.start);
     if (starts[0] === undefined) return missing(path.shown, context.redactor.text(text), before);
     // "aa" is in "aaa" twice, though only one of them could be replaced.
@@ -82,7 +88,10 @@ export const editFile = defineTool({
     if (starts.length > 1 && !replace_all) return ambiguous(path.shown, text, starts);
     if (matches.length * after.length > MAX_WRITE_BYTES) return failure(`${path.shown} would be over 1 MiB.`);
 
-    const result = saveText(path, original, replaced(original, matches, before, after), context);
+    const edited = isLiteral
+      ? original.text.replaceAll(before, () => after)
+      : replaced(original, matches, before, after);
+    const result = saveText(path, original, edited, context);
     if (!result.ok) return result;
     const count = matches.length > 1 ? ` Replaced ${matches.length} matches.` : "";
     return { ...result, text: result.text + count + (original.stale ? " It had also changed since you read it." : "") };

@@ -9,12 +9,12 @@ import { movePath } from "./move-path.ts";
 import { readFile } from "./read-file.ts";
 import { readFiles } from "./read-files.ts";
 import { removePath } from "./remove-path.ts";
-import { runCommand } from "./run-command.ts";
+import { runCommand, runSandboxedCommand } from "./run-command.ts";
 import type { Tool } from "./tool.ts";
 import { writeFile } from "./write-file.ts";
 
 /** In the order that the model sees them. */
-export const TOOLS: readonly Tool[] = [
+export const builtInTools = ({ sandbox }: { sandbox: boolean }): Tool[] => [
   readFile,
   readFiles,
   fileInfo,
@@ -27,5 +27,5 @@ export const TOOLS: readonly Tool[] = [
   copyPath,
   movePath,
   removePath,
-  runCommand,
+  sandbox ? runSandboxedCommand : runCommand,
 ];

@@ -10,6 +10,6 @@ export function linkFailure(path: Place, { workspace, confined }: ToolContext): 
   const inProject = (link: string) => foldersOf(workspace).some((folder) => isInside(folder, link));
   const link = path.finalLink ?? (confined ? path.links.find(inProject) : undefined);
   if (!link) return undefined;
-  const advice = `That path leads to ${path.shown}: name it directly, or use a command to change the link itself.`;
+  const advice = `To remove or replace the link itself, use a command. What it leads to is ${path.shown}.`;
   return failure(`${shownPath(workspace, link)} is a symbolic link, so nothing was changed. ${advice}`);
 }

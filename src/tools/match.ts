@@ -3,8 +3,8 @@
 import { linesOf } from "../base/diff.ts";
 import { clip, positionsOf } from "../base/text.ts";
 
-/** `reindent` moves a line from the model's indentation to the file's. */
-export type Match = { start: number; end: number; reindent?: (line: string) => string };
+/** `reindent` moves a line from the model's indentation to the file's. It gives undefined if there is no room. */
+export type Match = { start: number; end: number; reindent?: (line: string) => string | undefined };
 
 const indentOf = (line: string): string => /^[ \t]*/.exec(line)?.[0] ?? "";
 
@@ -22,15 +22,18 @@ function reindenter(given: string[], real: string[], usesTabs: boolean): Match["
   const rules = [4, 2, 8, 3].map((tab) => {
     const columns = (indent: string) => indent.replaceAll("\t", " ".repeat(tab)).length;
     const shift = columns(pairs[0]?.to ?? "") - columns(pairs[0]?.from ?? "");
-    function convert(indent: string): string {
-      const width = Math.max(0, columns(indent) + shift);
+    function convert(indent: string): string | undefined {
+      const width = columns(indent) + shift;
+      if (width < 0) return undefined;
       return usesTabs ? "\t".repeat(Math.floor(width / tab)) + " ".repeat(width % tab) : " ".repeat(width);
     }
     return { shift, convert };
   });
   const fitting = rules.filter(({ convert }) => pairs.every(({ from, to }) => convert(from) === to));
   const rule = fitting.find(({ shift }) => shift === 0) ?? fitting[0];
-  return rule && ((line) => (line.trim() ? rule.convert(indentOf(line)) + line.slice(indentOf(line).length) : line));
+  return (
+    rule && ((line) => (line.trim() ? rule.convert(indentOf(line))?.concat(line.slice(indentOf(line).length)) : line))
+  );
 }
 
 /** Whole lines that differ from `wanted` only in the space around them. */

@@ -50,10 +50,12 @@ export async function readText(path: Place, range: Range, context: ToolContext):
   const file = openText(path.real);
   if (!file) return failure(`${path.shown} is a binary file. Use file_info, or a command that understands it.`);
   try {
-    context.seen.remember(path.real, {
-      stats: file.stats,
-      bytes: file.head.length === file.size ? file.head : undefined,
-    });
+    const version = { stats: file.stats, bytes: file.head.length === file.size ? file.head : undefined };
+    // A part of a file that has changed need not show the change, unless it is too large to read whole.
+    const isPart =
+      (range.offset_bytes || (range.start_line ?? 0) > 1 || range.line_count) && file.size <= MAX_READ_BYTES;
+    const stale = context.seen.staleness(path.real, version);
+    if (!isPart || !stale) context.seen.read(path.real, version);
     const { bomBytes } = file.encoding;
     if (range.offset_bytes) return readPage(file, path, range.offset_bytes, range.max_bytes, context);
     if (range.start_line || range.line_count) return await readLines(file, path, range, context);

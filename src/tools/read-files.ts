@@ -4,7 +4,7 @@ import { defineTool, failure, type ToolContext, type ToolResult } from "./tool.t
 import type { Place } from "./workspace.ts";
 
 async function readOne(path: Place, budget: number, context: ToolContext): Promise<ToolResult> {
-  const refusal = context.refusal("read", path.real);
+  const refusal = context.refusal("read", path);
   if (refusal) return { ok: false, text: refusal, denied: true };
   if (budget <= 0) return failure("Not read: the files before it used up the 256 KiB. Use read_file.");
   try {
@@ -30,7 +30,8 @@ export const readFiles = defineTool({
       results.push({ ...result, text: `==> ${path.shown} <==\n${result.ok ? "" : "Error: "}${result.text}` });
     }
     const text = results.map((result) => result.text).join("\n");
-    if (results.some((result) => result.ok)) return { ok: true, text };
-    return results.some((result) => !result.ok && result.denied) ? { ok: false, text, denied: true } : failure(text);
+    const withheld = results.find((result) => !result.ok && result.denied)?.text.split("\nError: ")[1];
+    if (results.some((result) => result.ok)) return { ok: true, text, withheld };
+    return withheld ? { ok: false, text, denied: true } : failure(text);
   },
 });

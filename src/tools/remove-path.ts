@@ -1,5 +1,8 @@
 import { rmSync } from "node:fs";
-import { defineTool, isFailure } from "./tool.ts";
+import { join } from "node:path";
+import { readUpTo } from "../base/files.ts";
+import { MAX_WRITE_BYTES } from "./text-writer.ts";
+import { defineTool, failure, isFailure } from "./tool.ts";
 import { surveyTree, treeChanges } from "./tree.ts";
 
 export const removePath = defineTool({
@@ -11,6 +14,16 @@ export const removePath = defineTool({
   run({ path }, context) {
     const tree = surveyTree(path, ["write"], undefined, context);
     if (isFailure(tree)) return tree;
+    for (const { path: below, stats } of tree.entries) {
+      const real = join(path.real, below);
+      const stale =
+        context.seen.has(real) &&
+        context.seen.staleness(real, { stats, bytes: stats.isFile() ? readUpTo(real, MAX_WRITE_BYTES) : undefined });
+      if (stale && !stale.byOwnCommand)
+        return failure(
+          `${join(path.shown, below)} has changed since you read it, so nothing was removed. Read it again.`,
+        );
+    }
     rmSync(path.real, { recursive: true });
     context.seen.forget(path.real);
     return { ok: true, text: `Removed ${path.shown}.`, changes: treeChanges(tree, path, "removed") };

@@ -18,23 +18,32 @@ export type Rewrite = {
 const endingOf = (line: string | undefined): string =>
   line?.endsWith("\r\n") ? "\r\n" : line?.endsWith("\n") ? "\n" : "";
 const bodyOf = (line: string): string => line.slice(0, line.length - endingOf(line).length);
-const isLowSurrogate = (char: string | undefined): boolean =>
-  char !== undefined && char >= "\udc00" && char <= "\udfff";
 
 export function commonNewline(text: string): string {
   const crlf = text.split("\r\n").length - 1;
   return crlf * 2 > text.split("\n").length - 1 ? "\r\n" : "\n";
 }
 
-/** Changes only the middle of a line, where `before` and `after` differ. */
-function rewriteLine(real: string, before: string, after: string, adapt: Rewrite["adapt"]): string {
-  const shorter = Math.min(before.length, after.length);
-  let [head, tail] = [0, 0];
-  while (head < shorter && before[head] === after[head]) head++;
-  if (isLowSurrogate(after[head])) head--;
-  while (tail < shorter - head && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
-  if (isLowSurrogate(after[after.length - tail])) tail--;
-  return real.slice(0, head) + adapt(after.slice(head, after.length - tail)) + real.slice(real.length - tail);
+/** Within changed lines, the characters that the model kept are taken from the real text. */
+function rewriteLines(realLines: string[], oldLines: string[], newLines: string[], adapt: Rewrite["adapt"]): string[] {
+  // Only the space around a line can make its length differ from the model's, and that is not worth keeping.
+  const aligned = oldLines.map((old, i) => {
+    const [line, kept] = [old.trimEnd().length, bodyOf(realLines[i] ?? "")];
+    return kept.trimEnd().length === line ? kept.slice(0, line) + bodyOf(old).slice(line) : bodyOf(old);
+  });
+  const [real, before, after] = [aligned, oldLines.map(bodyOf), newLines.map(bodyOf)].map((lines) =>
+    lines.join("\n"),
+  ) as [string, string, string];
+  if (real === before) return newLines.map((line) => adapt(bodyOf(line)));
+
+  const [oldChars, newChars] = [[...before], [...after]];
+  const realChars = [...real];
+  let [result, copied] = ["", 0];
+  for (const { from, to, newFrom, newTo } of diffLines(oldChars, newChars)) {
+    result += realChars.slice(copied, from).join("") + adapt(newChars.slice(newFrom, newTo).join(""));
+    copied = to;
+  }
+  return (result + realChars.slice(copied).join("")).split("\n");
 }
 
 export function rewrite({ real, before, after, newline, adapt }: Rewrite): string {
@@ -44,13 +53,11 @@ export function rewrite({ real, before, after, newline, adapt }: Rewrite): strin
   for (const { from, to, newFrom, newTo } of diffLines(oldLines, newLines)) {
     result += realLines.slice(copied, from).join("");
     copied = to;
-    for (const [i, line] of newLines.slice(newFrom, newTo).entries()) {
-      const text = line.replace(/\n$/, "");
-      const twin = Math.max(0, Math.min(from + i, to - 1));
-      const [realBody, oldBody] = [bodyOf(realLines[twin] ?? ""), bodyOf(oldLines[twin] ?? "")];
-      const isPaired = from + i < to && realBody.length === oldBody.length;
-      result += isPaired ? rewriteLine(realBody, oldBody, text, adapt) : adapt(text);
-      if (line !== text) result += endingOf(realLines[twin]) || newline;
+    const added = newLines.slice(newFrom, newTo);
+    const bodies = rewriteLines(realLines.slice(from, to), oldLines.slice(from, to), added, adapt);
+    for (const [i, line] of added.entries()) {
+      const twin = realLines[Math.max(0, Math.min(from + i, to - 1))];
+      result += bodies[i] + (line.endsWith("\n") ? endingOf(twin) || newline : "");
     }
   }
   return result + realLines.slice(copied).join("");

@@ -2,11 +2,20 @@ import { constants } from "node:os";
 import { join } from "node:path";
 import { randomHex, statOf } from "../base/files.ts";
 import type { Settings } from "../config/schema.ts";
+import type { ArgumentsOf } from "./parameters.ts";
 import type { Outcome } from "./runner.ts";
-import { commandEnvironment, findShell } from "./shell.ts";
-import { defineTool, failure, type ToolResult } from "./tool.ts";
+import { argvFor, commandEnvironment, findShell } from "./shell.ts";
+import {
+  defineTool,
+  type Effect,
+  type Failure,
+  failure,
+  type Setting,
+  type ToolContext,
+  type ToolResult,
+} from "./tool.ts";
 
-export const MAX_COMMAND_BYTES = 16 * 1024;
+const MAX_COMMAND_BYTES = 16 * 1024;
 
 const timeoutFor = (asked: number | undefined, settings: Settings): number =>
   Math.min(asked || settings.command_timeout_ms, settings.max_command_timeout_ms);
@@ -31,40 +40,79 @@ function resultOf(outcome: Outcome, output: string, timeoutMs: number, settings:
   return { ok: false, text: `${printed}[${why}]`, exitCode: null };
 }
 
-export const runCommand = defineTool({
+export function commandProblem(command: string): string | undefined {
+  if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) return "The command is over 16 KiB. Put it in a script.";
+  return command.includes("\0") ? "The command holds a NUL character." : undefined;
+}
+
+const LOOKS_BLOCKED =
+  /read-only file system|operation not permitted|permission denied|resource busy|network is unreachable|could not resolve|name resolution|connection refused|(couldn't|could not|cannot|failed to) connect|fetch failed|\bE(ROFS|ACCES|PERM|BUSY|NETUNREACH|AI_AGAIN|NOTFOUND|CONNREFUSED)\b/i;
+
+function sandboxNote(output: string, exitCode: number | null | undefined, restored: string[]): string {
+  const rerun = "To run it outside the sandbox, set outside_sandbox, which asks the user.";
+  if (restored.length > 0)
+    return `\n[The sandbox blocked a change to ${restored.join(", ")}, and put it back. ${rerun}]`;
+  const limits = "It allows no network, and writes only in the project and $TMPDIR.";
+  if (LOOKS_BLOCKED.test(output)) return `\n[The sandbox may have blocked this. ${limits} ${rerun}]`;
+  return exitCode === 0 ? "" : "\n[It ran in the sandbox.]";
+}
+
+const PARAMETERS = {
+  command: { type: "string", min: 1 },
+  cwd: { type: "path", fallback: "." },
+  timeout_ms: { type: "integer", optional: true, description: "Raise it for runs of over a minute" },
+} as const;
+
+type Args = ArgumentsOf<typeof PARAMETERS> & { outside_sandbox?: boolean };
+
+async function run({ command, cwd, timeout_ms }: Args, context: ToolContext): Promise<ToolResult> {
+  const { workspace, settings, signal, redactor, seen } = context;
+  const shell = findShell();
+  if (!shell) return failure("Neither zsh nor bash is installed, so no command can run.");
+  if (!statOf(cwd.real)?.isDirectory()) return failure(`cwd must be an existing folder, and ${cwd.shown} is not.`);
+  const [{ runProgram }, { createCollector }] = await Promise.all([import("./runner.ts"), import("./output.ts")]);
+
+  const output = createCollector(join(workspace.scratch, `output-${randomHex(8)}.log`), redactor);
+  const timeoutMs = timeoutFor(timeout_ms, settings);
+  const confinement = context.confine?.();
+  const commandEnded = seen.watchCommand();
+  let restored: string[] = [];
+  const outcome = await runProgram({
+    argv: [...(confinement?.args ?? []), ...argvFor(shell, command)],
+    cwd: cwd.real,
+    env: commandEnvironment(workspace.scratch, settings.command_env),
+    timeoutMs,
+    signal,
+    onOutput: output.push,
+  }).finally(() => {
+    commandEnded();
+    restored = confinement?.release() ?? [];
+  });
+  const result = resultOf(outcome, output.finish(), timeoutMs, settings);
+  return confinement ? { ...result, text: result.text + sandboxNote(result.text, result.exitCode, restored) } : result;
+}
+
+const definition = {
   name: "run_command",
   description:
-    "Run a shell command (bash syntax) and get its output and exit code. There is no stdin or terminal, each call is a new shell, and what it leaves running is stopped. Long output is cut in the middle.",
-  parameters: {
-    command: { type: "string", min: 1 },
-    cwd: { type: "path", fallback: "." },
-    timeout_ms: { type: "integer", optional: true, description: "Raise it for runs of over a minute" },
-  },
+    "Run a shell command and get its output and exit code. There is no stdin or terminal, each call is a new shell, and what it leaves running is stopped. Long output is cut in the middle.",
   mayChange: true,
-  effect({ command, cwd, timeout_ms }, { settings }) {
-    if (Buffer.byteLength(command) > MAX_COMMAND_BYTES)
-      return failure("The command is over 16 KiB. Put it in a script.");
-    if (command.includes("\0")) return failure("The command holds a NUL character.");
-    return { subject: command, command: { text: command, cwd, timeoutMs: timeoutFor(timeout_ms, settings) } };
-  },
-  async run({ command, cwd, timeout_ms }, { workspace, settings, signal, redactor, seen }) {
-    const shell = findShell();
-    if (!shell) return failure("Neither zsh nor bash is installed, so no command can run.");
-    if (!statOf(cwd.real)?.isDirectory()) return failure(`cwd must be an existing folder, and ${cwd.shown} is not.`);
-    const [{ runProgram }, { createCollector }] = await Promise.all([import("./runner.ts"), import("./output.ts")]);
-
-    const output = createCollector(join(workspace.scratch, `output-${randomHex(8)}.log`), redactor);
+  effect({ command, cwd, timeout_ms, outside_sandbox }: Args, { settings }: Setting): Effect | Failure {
+    const problem = commandProblem(command);
     const timeoutMs = timeoutFor(timeout_ms, settings);
-    seen.noteCommand();
-    const outcome = await runProgram({
-      // Without the "--", a command that starts with a dash would be read as options.
-      argv: [shell.path, ...shell.args, "--", command],
-      cwd: cwd.real,
-      env: commandEnvironment(workspace.scratch, settings.command_env),
-      timeoutMs,
-      signal,
-      onOutput: output.push,
-    });
-    return resultOf(outcome, output.finish(), timeoutMs, settings);
+    return problem
+      ? failure(problem)
+      : { subject: command, command: { text: command, cwd, timeoutMs, outsideSandbox: outside_sandbox } };
+  },
+  run,
+} as const;
+
+export const runCommand = defineTool({ ...definition, parameters: PARAMETERS });
+
+export const runSandboxedCommand = defineTool({
+  ...definition,
+  parameters: {
+    ...PARAMETERS,
+    outside_sandbox: { type: "boolean", optional: true, description: "Only if the sandbox blocked it. Asks the user" },
   },
 });

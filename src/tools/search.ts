@@ -154,7 +154,7 @@ function* searchFolder(search: Search): Generator<void> {
   for (const { real, path, isFolder } of walk(query.path.real, query.glob, skipped, context)) {
     yield;
     if (isFolder || (matches(path) || matches(prefix + path)) !== wanted) continue;
-    if (context.refusal("read", real)) {
+    if (context.refusal("read", { real, links: query.path.links })) {
       skipped.withheld++;
       continue;
     }

@@ -1,6 +1,8 @@
 // What the model last saw of each file, so that it cannot overwrite a change that it does not know of.
 
 import type { Stats } from "node:fs";
+import { statOf } from "../base/files.ts";
+import { isInside } from "../base/paths.ts";
 
 /** `bytes` is the whole file, unless that is too large to edit. */
 export type Version = { stats: Stats; bytes?: Buffer };
@@ -8,43 +10,79 @@ export type Version = { stats: Stats; bytes?: Buffer };
 export type Staleness = {
   /** What the model saw, if it was small enough to keep. */
   seen?: Buffer;
-  /** One of the model's own commands ran since, and may be the cause. */
-  afterCommand: boolean;
+  /** It changed only while the model's own commands ran. */
+  byOwnCommand: boolean;
 };
 
 export type SeenFiles = {
-  remember(real: string, version: Version): void;
+  /** Counts from the next `deliver`: calls in the same batch were written before the model saw this. */
+  read(real: string, version: Version): void;
+  deliver(): void;
+  /** `isInformed` is false for an edit on top of a change that the model has not seen. */
+  wrote(real: string, version: Version, isInformed: boolean): void;
+  has(real: string): boolean;
   forget(real: string): void;
-  noteCommand(): void;
+  /** Call it as a command starts, and what it returns as the command ends. */
+  watchCommand(): () => void;
   /** Undefined if the file is as the model saw it, or was never seen. */
   staleness(real: string, current: Version): Staleness | undefined;
 };
 
+/** `accounted` stamps the latest state that is the model's own doing. */
+type Sighting = { fingerprint: string; bytes?: Buffer; accounted: string };
+
 const MAX_KEPT_BYTES = 128 * 1024;
 
+const stampOf = (stats: Stats | undefined): string =>
+  `${stats?.ino} ${stats?.size} ${stats?.mtimeMs} ${stats?.ctimeMs}`;
+
+function currentStamp(real: string): string | undefined {
+  try {
+    return stampOf(statOf(real));
+  } catch {
+    return undefined;
+  }
+}
+
 // Content decides, so that a file that was only touched or saved again is not called changed.
-function fingerprint({ stats, bytes }: Version): string {
+function fingerprintOf({ stats, bytes }: Version): string {
   return bytes ? process.getBuiltinModule("node:crypto").hash("sha1", bytes) : `${stats.size} ${stats.mtimeMs}`;
 }
 
+const sightingOf = (version: Version): Sighting => ({
+  fingerprint: fingerprintOf(version),
+  bytes: version.stats.size <= MAX_KEPT_BYTES ? version.bytes : undefined,
+  accounted: stampOf(version.stats),
+});
+
 export function createSeenFiles(): SeenFiles {
-  const files = new Map<string, { fingerprint: string; bytes?: Buffer; commands: number }>();
-  let commands = 0;
+  const files = new Map<string, Sighting>();
+  const undelivered = new Map<string, Sighting>();
   return {
-    remember(real, version) {
-      const bytes = version.stats.size <= MAX_KEPT_BYTES ? version.bytes : undefined;
-      files.set(real, { fingerprint: fingerprint(version), bytes, commands });
+    read: (real, version) => void undelivered.set(real, sightingOf(version)),
+    deliver() {
+      for (const [real, sighting] of undelivered) files.set(real, sighting);
+      undelivered.clear();
     },
+    wrote(real, version, isInformed) {
+      const before = isInformed ? undefined : files.get(real);
+      files.set(real, before ? { ...before, accounted: stampOf(version.stats) } : sightingOf(version));
+      undelivered.delete(real);
+    },
+    has: (real) => files.has(real),
     forget(real) {
-      for (const path of files.keys()) if (path === real || path.startsWith(`${real}/`)) files.delete(path);
+      for (const map of [files, undelivered]) for (const path of map.keys()) if (isInside(real, path)) map.delete(path);
     },
-    noteCommand() {
-      commands++;
+    watchCommand() {
+      const untouched = [...files, ...undelivered].filter(([real, { accounted }]) => currentStamp(real) === accounted);
+      return () => {
+        for (const [real, sighting] of untouched) sighting.accounted = currentStamp(real) ?? "";
+      };
     },
     staleness(real, current) {
       const file = files.get(real);
-      if (!file || file.fingerprint === fingerprint(current)) return undefined;
-      return { seen: file.bytes, afterCommand: file.commands < commands };
+      if (!file || file.fingerprint === fingerprintOf(current)) return undefined;
+      return { seen: file.bytes, byOwnCommand: file.accounted === stampOf(current.stats) };
     },
   };
 }

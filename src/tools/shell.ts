@@ -25,10 +25,23 @@ export function findProgram(name: string, path = process.env.PATH ?? ""): string
     });
 }
 
+function findBash(): Shell | undefined {
+  const path = findProgram("bash") ?? findProgram("bash", "/bin");
+  return path ? { name: "bash", path, args: BASH_ARGS } : undefined;
+}
+
 export function findShell(): Shell | undefined {
-  const [zsh, bash] = [findProgram("zsh"), findProgram("bash") ?? findProgram("bash", "/bin")];
-  if (zsh) return { name: "zsh", path: zsh, args: ZSH_ARGS };
-  return bash ? { name: "bash", path: bash, args: BASH_ARGS } : undefined;
+  const path = findProgram("zsh");
+  return path ? { name: "zsh", path, args: ZSH_ARGS } : findBash();
+}
+
+// What zsh would get wrong, some of it silently: there, `exit ${PIPESTATUS[0]}` turns a failure into success.
+const ONLY_IN_BASH = /\bPIPESTATUS\b|\b(mapfile|readarray|shopt)\s|\bread\s+(-\w+\s+)*-\w*a|\$\{(!\w|\w+[,^])/;
+
+export function argvFor(shell: Shell, command: string): string[] {
+  const { path, args } = (ONLY_IN_BASH.test(command) && findBash()) || shell;
+  // Without the "--", a command that starts with a dash would be read as options.
+  return [path, ...args, "--", command];
 }
 
 const names = (list: string): string[] => list.trim().split(/\s+/);

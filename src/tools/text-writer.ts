@@ -31,6 +31,7 @@ const UTF8: Encoding = { name: "utf-8", bomBytes: 0 };
 export function loadOriginal(path: Place, context: ToolContext): Original | Failure {
   const linked = linkFailure(path, context);
   if (linked) return linked;
+  if (path.endsInSlash) return failure(`${path.shown}/ names a folder. Use make_dir, or give a file's path.`);
   const stats = statOf(path.real);
   if (!stats) return { encoding: UTF8 };
   if (!stats.isFile()) return failure(`${path.shown} is ${stats.isDirectory() ? "a folder" : "not a regular file"}.`);
@@ -52,7 +53,7 @@ export function staleFailure(path: Place, { stale, text }: Original, { redactor 
   const seen = stale?.seen && plainText(stale.seen);
   const diff = seen !== undefined && text !== undefined ? formatDiff(seen, legible(text)) : "";
   const changes = diff && `\nWhat changed:\n${clip(redactor.text(diff), 4000)}`;
-  return failure(`${path.shown} has changed since you read it, so nothing was written. Read it again.${changes}`);
+  return failure(`${path.shown} has changed since you read it, so it was left alone. Read all of it again.${changes}`);
 }
 
 /** Gives new text the form that it must have to be stored beside the original's. */
@@ -64,9 +65,18 @@ export function adapterFor({ text = "", encoding }: Original): (added: string) =
 function unwritable(original: Original, text: string, { redactor }: ToolContext): string | undefined {
   const before = original.text ?? "";
   if (text.includes("\0")) return "The text holds a NUL character, which would make the file binary.";
-  if (redactor.finds(before) && positionsOf(text, REDACTED).length > positionsOf(before, REDACTED).length) {
-    return `"${REDACTED}" stands for a key in this file, and writing it would destroy the key. Edit around that line.`;
+  if (redactor.hasRedacted() && positionsOf(text, REDACTED).length > positionsOf(before, REDACTED).length) {
+    return `"${REDACTED}" stands for a key that you were not shown, and writing it would destroy the key. Edit around that line.`;
   }
+  // In a file that is partly UTF-8, new text is UTF-8. A stray byte that was moved would come back as a letter.
+  const letters = new Set(adapterFor(original) === toSingleByte ? [] : before.match(/[\udc80-\udcff]/gu)?.map(legible));
+  const countIn = (whole: string, part: string) => whole.split(part).length;
+  const recoded = [...letters].find(
+    (letter) =>
+      countIn(text, letter) > countIn(before, letter) &&
+      countIn(text, toSingleByte(letter)) < countIn(before, toSingleByte(letter)),
+  );
+  if (recoded) return `The "${recoded}" here is a byte in some other encoding, which this would alter. Edit around it.`;
   const foreign = adapterFor(original) === toSingleByte && /[^\0-\x7f\udc80-\udcff]/u.exec(text)?.[0];
   if (foreign) return `The file is in a single-byte encoding, which has no "${foreign}". Use an escape sequence.`;
   return undefined;
@@ -78,12 +88,16 @@ export function saveText(path: Place, original: Original, text: string, context:
   if (problem) return failure(`Nothing was written to ${path.shown}. ${problem}`);
   const bytes = encode(original.encoding.bomBytes > 0 ? `\ufeff${text}` : text, original.encoding);
   if (bytes.length > MAX_WRITE_BYTES) return failure(`Nothing was written: ${path.shown} would be over 1 MiB.`);
-  if (original.bytes?.equals(bytes)) return { ok: true, text: `${path.shown} already has that content.` };
+  if (original.bytes?.equals(bytes)) {
+    const endings = text.includes("\r\n")
+      ? ' Its CRLF endings were kept; to change them, replace_all "\\r\\n" with edit_file.'
+      : "";
+    return { ok: true, text: `${path.shown} already has that content.${endings}` };
+  }
 
   mkdirSync(dirname(path.real), { recursive: true });
   writeAtomically(path.real, bytes);
-  // An edit made on top of an unseen change has not shown the model that change.
-  if (!original.stale) context.seen.remember(path.real, { stats: statSync(path.real), bytes });
+  context.seen.wrote(path.real, { stats: statSync(path.real), bytes }, !original.stale);
   const { added, removed } = countChanges(original.text ?? "", text);
   const split = (original.stats?.nlink ?? 1) > 1 ? " Its other hard links keep the old content." : "";
   return {

@@ -1,10 +1,12 @@
 // What a tool is. It declares its arguments, says what a call would touch, and runs. It decides no permissions.
 
 import type { JsonObject } from "../base/json.ts";
+import type { Resolved } from "../base/paths.ts";
 import type { Redactor } from "../base/secrets.ts";
 import type { Settings } from "../config/schema.ts";
 import type { ToolSpec } from "../llm/types.ts";
 import { type ArgumentsOf, type Parameters, readArguments, schemaOf } from "./parameters.ts";
+import type { Confinement } from "./sandbox/bubblewrap.ts";
 import type { SeenFiles } from "./seen.ts";
 import type { Place, Workspace } from "./workspace.ts";
 
@@ -15,14 +17,16 @@ export type Effect = {
   subject: string;
   reads?: Place[];
   writes?: Place[];
-  command?: { text: string; cwd: Place; timeoutMs: number };
+  command?: { text: string; cwd: Place; timeoutMs: number; outsideSandbox?: boolean };
 };
 
 export type FileChange = { path: string; added: number; removed: number };
 
 /** `text` tells the model how to recover. `denied` marks a failure that came from the policy. */
 export type Failure = { ok: false; text: string; denied?: true; exitCode?: null };
-export type ToolResult = Failure | { ok: true; text: string; changes?: FileChange[]; exitCode?: number };
+/** `withheld` is the reason that the policy refused a part of an otherwise successful call. */
+export type ToolResult =
+  Failure | { ok: true; text: string; changes?: FileChange[]; exitCode?: number; withheld?: string };
 
 export type Setting = { workspace: Workspace; settings: Settings };
 
@@ -31,9 +35,11 @@ export type ToolContext = Setting & {
   /** False when the whole drive is open, where links are followed and searches skip nothing. */
   confined: boolean;
   /** For paths met along the way: why this one may not be touched, if it may not. */
-  refusal(access: Access, real: string): string | undefined;
+  refusal(access: Access, place: Resolved): string | undefined;
   /** Long changes ask this between steps. */
   mayContinue(): boolean;
+  /** Present if a command is to run in the sandbox. */
+  confine?(): Confinement;
   seen: SeenFiles;
   redactor: Redactor;
 };

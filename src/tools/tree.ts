@@ -35,8 +35,9 @@ export function surveyTree(top: Place, needs: Access[], to: Place | undefined, c
   let bytes = 0;
   for (const path of paths) {
     const real = join(top.real, path);
-    const refusals = needs.map((access) => context.refusal(access, real));
-    const refusal = refusals.find(Boolean) ?? (to && context.refusal("write", join(to.real, path)));
+    const refusals = needs.map((access) => context.refusal(access, { real, links: [] }));
+    const refusal =
+      refusals.find(Boolean) ?? (to && context.refusal("write", { real: join(to.real, path), links: [] }));
     if (refusal) return { ok: false, text: `${refusal} Nothing was changed.`, denied: true };
 
     const stats = fs.lstatSync(real);
@@ -54,6 +55,8 @@ export function surveyTree(top: Place, needs: Access[], to: Place | undefined, c
 }
 
 export function destinationFailure(source: Place, destination: Place): Failure | undefined {
+  if (destination.endsInSlash && statOf(source.real)?.isFile())
+    return failure("destination must be the file's full new path, not a folder.");
   if (statOf(destination.real)) {
     return failure(`${destination.shown} already exists, and is never overwritten. Give the full new path.`);
   }

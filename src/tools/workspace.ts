@@ -8,7 +8,7 @@ import { expandHome, isInside, type Resolved, resolvePath } from "../base/paths.
 export type Workspace = { root: string; added: string[]; scratch: string };
 
 /** A path from the model, resolved. `shown` is relative when it is in the project. */
-export type Place = Resolved & { shown: string };
+export type Place = Resolved & { shown: string; endsInSlash: boolean };
 
 export const foldersOf = ({ root, added, scratch }: Workspace): string[] => [root, ...added, scratch];
 
@@ -18,7 +18,7 @@ export const shownPath = ({ root }: Workspace, real: string): string =>
 export function locate(workspace: Workspace, path: string): Place {
   const expanded = expandHome(path).replace(/^\$(TMPDIR|\{TMPDIR\})(?=\/|$)/, () => workspace.scratch);
   const resolved = resolvePath(workspace.root, expanded);
-  return { ...resolved, shown: shownPath(workspace, resolved.real) };
+  return { ...resolved, shown: shownPath(workspace, resolved.real), endsInSlash: path.endsWith("/") };
 }
 
 export function realFolder(path: string, what: string): string {

@@ -3,8 +3,9 @@
 import { settle } from "../../src/agent/gate.ts";
 import { createSession } from "../../src/agent/session.ts";
 import { createRedactor } from "../../src/base/secrets.ts";
+import { readPermissions } from "../../src/config/permissions.ts";
 import { DEFAULTS } from "../../src/config/schema.ts";
-import { TOOLS } from "../../src/tools/index.ts";
+import { builtInTools } from "../../src/tools/index.ts";
 import { createBox, KEY } from "./box.js";
 
 /** Makes this process's environment the box's, as a launch would have it. */
@@ -13,13 +14,14 @@ export function enter(box) {
   Object.assign(process.env, box.env);
 }
 
-export function sessionOptions(box, { mode = "auto", settings, added = [], ...more } = {}) {
+export function sessionOptions(box, { mode = "auto", settings, permissions, added = [], ...more } = {}) {
   enter(box);
   return {
     settings: { ...DEFAULTS, ...settings },
     redactor: createRedactor([KEY]),
     workspace: { root: box.project, added, scratch: box.env.TMPDIR },
-    tools: TOOLS,
+    tools: builtInTools({ sandbox: settings?.sandbox }),
+    rules: readPermissions(permissions, "the test"),
     mode,
     attended: false,
     ...more,
@@ -29,7 +31,10 @@ export function sessionOptions(box, { mode = "auto", settings, added = [], ...mo
 export function createGate(files, options) {
   const box = createBox(files);
   const session = createSession(sessionOptions(box, options), () => {});
-  const use = (name, input, signal = new AbortController().signal) =>
-    settle({ type: "call", id: "1", name, arguments: JSON.stringify(input) }, { session, signal });
+  /** Each call is a round of its own. */
+  function use(name, input, signal = new AbortController().signal) {
+    session.seen.deliver();
+    return settle({ type: "call", id: "1", name, arguments: JSON.stringify(input) }, { session, signal });
+  }
   return { ...box, session, use, text: async (name, input) => (await use(name, input)).text };
 }

@@ -1,0 +1,77 @@
+// `flash --explain-command`: what guarded auto would do with a command. Nothing is run.
+
+import { UsageError } from "../base/errors.ts";
+import { objectOf, parseJson } from "../base/json.ts";
+import { createPolicy, judge } from "../policy/policy.ts";
+import { categoriesOf, type Policy, reasonFor, type Verdict, verdictOf } from "../policy/verdict.ts";
+import { commandProblem } from "../tools/run-command.ts";
+import { locate } from "../tools/workspace.ts";
+import { print, printJson, warn } from "./console.ts";
+import type { Flags } from "./flags.ts";
+import { openConfig, openProject, workspaceFor } from "./launch.ts";
+import { pointAt } from "./progress.ts";
+import { EXIT } from "./result.ts";
+
+const NO_OBJECTION = "Nothing in it needs approval.";
+const MAX_POINTED = 5;
+
+async function verdictOn(text: string, policy: Policy): Promise<Verdict> {
+  const problem = commandProblem(text);
+  if (problem) return verdictOf([{ verdict: "refuse", category: "opaque", reason: problem }]);
+  return judge(
+    "run_command",
+    { subject: text, command: { text, cwd: locate(policy.workspace, "."), timeoutMs: 0 } },
+    policy,
+  );
+}
+
+const summary = (found: Verdict) => ({
+  verdict: found.verdict,
+  categories: categoriesOf(found),
+  reason: reasonFor(found) || NO_OBJECTION,
+});
+
+function describe(text: string, found: Verdict): string {
+  const { verdict, categories, reason } = summary(found);
+  const spans = new Map(
+    found.objections.flatMap(({ span }) => (span ? [[`${span.start} ${span.end}`, span] as const] : [])),
+  );
+  const pointers = [...spans.values()].slice(0, MAX_POINTED).map((span) => `${pointAt(text, span)}\n`);
+  return `${verdict}${categories.length > 0 ? ` (${categories.join(", ")})` : ""}: ${reason}\n${pointers.join("")}`;
+}
+
+/** Each line gets an answer as soon as it is read, so a program can keep one flash open and ask it many. */
+async function explainLines(policy: Policy): Promise<number> {
+  const { createInterface } = await import("node:readline");
+  let [number, code] = [0, EXIT.done];
+  for await (const line of createInterface({ input: process.stdin, crlfDelay: Infinity })) {
+    number++;
+    if (!line.trim()) continue;
+    const { command } = objectOf(parseJson(line.trim()));
+    const reason = `Line ${number} is not an object such as {"command": "ls"}.`;
+    if (typeof command !== "string") {
+      warn(reason);
+      code = EXIT.usage;
+    }
+    printJson(
+      summary(
+        typeof command === "string"
+          ? await verdictOn(command, policy)
+          : verdictOf([{ verdict: "ask", category: "opaque", reason }]),
+      ),
+    );
+  }
+  return code;
+}
+
+export async function runExplain(text: string, flags: Flags): Promise<number> {
+  if (flags.prompt) throw new UsageError("Put the whole command in quotes: flash --explain-command 'git push'.");
+  const config = openConfig();
+  const project = await openProject(flags);
+  const policy = createPolicy("auto", workspaceFor(flags), [...config.rules, ...project.rules], config.settings);
+  if (text === "-") return explainLines(policy);
+  const found = await verdictOn(text, policy);
+  if (flags["output-format"]?.endsWith("json")) printJson(summary(found));
+  else print(describe(text, found));
+  return EXIT.done;
+}

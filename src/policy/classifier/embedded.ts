@@ -1,0 +1,53 @@
+// sed and awk scripts can write files and run commands, so they get a look of their own.
+
+import { type Arg, type Call, flag } from "./model.ts";
+import { touch } from "./targets.ts";
+
+export function judgeSedScript(call: Call, { text, span }: Arg): void {
+  let at = 0;
+  const take = (pattern: RegExp): string => {
+    pattern.lastIndex = at;
+    const found = pattern.exec(text)?.[0] ?? "";
+    at += found.length;
+    return found;
+  };
+  const skipPast = (delimiter: string | undefined, isPattern: boolean): void => {
+    while (at < text.length && text[at] !== delimiter) {
+      if (!(isPattern && take(/\[\^?\]?[^\]\n]{0,80}\]/y))) at += text[at] === "\\" ? 2 : 1;
+    }
+    at++;
+  };
+
+  while (at < text.length) {
+    take(/[\s;{}\d$,~+!IM\0]*/y);
+    let command = text[at++];
+    if (command === "/" || command === "\\") skipPast(command === "/" ? "/" : text[at++], true);
+    if (command === "s" || command === "y") {
+      const delimiter = text[at++];
+      skipPast(delimiter, command === "s");
+      skipPast(delimiter, false);
+      take(/[gpiImM\d]*/y);
+      command = take(/[ew]/y);
+    }
+    if (/^[aic#]$/.test(command ?? "")) take(/(?:\\[\s\S]|[^\n])*/y);
+    if (/^[:btT]$/.test(command ?? "")) take(/[^\n;]*/y);
+    if (command === "e") flag(call, "opaque", "makes sed run a command", { span, level: "hidden" });
+    if (/^[rw]$/i.test(command ?? "")) {
+      touch(call, /w/i.test(command ?? "") ? "write" : "read", { text: take(/[^\n]*/y).trim(), span });
+    }
+  }
+}
+
+export function judgeAwkScript(call: Call, { text, span }: Arg): void {
+  const strings: string[] = [];
+  const code = text.replace(
+    /"((?:\\.|[^"\\\n])*)"|(?<=(?:^|[\n;{}(,~!&|])\s{0,4})\/(?:\\.|[^/\\\n])+\//g,
+    (_, string?: string) => (string === undefined ? "R" : `"${strings.push(string) - 1}"`),
+  );
+  if (/\bsystem\s*\(|(?<!\|)\|(?!\|)/.test(code))
+    flag(call, "opaque", "makes awk run a command", { span, level: "hidden" });
+  for (const [, verb, index] of code.matchAll(/\b(printf?|getline)\b[^;{}\n<>]{0,200}(?:>>?|<)\s*"(\d+)"/g)) {
+    const path = strings[Number(index)] ?? "";
+    touch(call, verb === "getline" ? "read" : "write", { text: path, span });
+  }
+}

@@ -1,0 +1,101 @@
+// The git commands that reach a remote or discard work. `git checkout PATH` needs a look at the disk, so it is in git.ts.
+
+import { anyOf, type Risk } from "./risks.ts";
+
+const discards = (row: Omit<Risk, "programs" | "category">): Risk => ({ programs: "git", category: "git", ...row });
+
+export const GIT_RISKS: Risk[] = [
+  {
+    programs: "git",
+    subcommands: [
+      ...anyOf("fetch pull push clone ls-remote send-email request-pull svn p4 daemon"),
+      ...anyOf("add update", "submodule"),
+      ...anyOf("fetch pull push clone", "lfs"),
+      ...anyOf("add pull push", "subtree"),
+    ],
+    category: "network",
+    matches: ["git -C app --no-pager pull", "git submodule update --init"],
+    misses: ["git log --grep push", "git stash push", "git submodule status"],
+  },
+  {
+    programs: "git",
+    subcommands: ["remote *"],
+    except: ["remote get-url"],
+    category: "network",
+    reason: "contacts or changes a remote",
+    matches: ["git remote update", "git remote set-url origin x"],
+    misses: ["git remote -v", "git remote get-url origin"],
+  },
+  {
+    programs: "git",
+    subcommands: ["archive"],
+    with: "--remote",
+    category: "network",
+    matches: ["git archive --remote=x HEAD"],
+    misses: ["git archive HEAD"],
+  },
+  discards({
+    subcommands: ["push"],
+    when: ({ mayHave, operands }) =>
+      mayHave("-f --force --force-with-lease -d --delete --mirror --prune") ||
+      operands.some(({ text }) => /^[+:]/.test(text)),
+    reason: "can discard commits on the remote",
+    matches: ["git push -uf origin main", "git push origin +main", "git push origin :old"],
+    misses: ["git push origin main"],
+  }),
+  discards({
+    subcommands: ["reset"],
+    with: "--hard --merge",
+    matches: ["git reset -q --har"],
+    misses: ["git reset --soft HEAD~"],
+  }),
+  discards({ subcommands: ["clean"], without: "-n --dry-run", matches: ["git clean -fd"], misses: ["git clean -fdn"] }),
+  discards({
+    subcommands: ["branch"],
+    with: "-D -M -C -f --force",
+    reason: "can drop commits that no other branch has",
+    matches: ["git branch -D old", "git branch -f main HEAD~"],
+    misses: ["git branch -d merged", "git branch --format=x"],
+  }),
+  discards({
+    subcommands: ["checkout"],
+    with: "-f --force -B -p --patch --ours --theirs --pathspec-from-file",
+    matches: ["git checkout -qf main"],
+    misses: ["git checkout main", "git checkout -b fix origin/main"],
+  }),
+  discards({
+    subcommands: ["switch"],
+    with: "-f --force --discard-changes -C --force-create",
+    matches: ["git switch --discard-changes main"],
+    misses: ["git switch -c new"],
+  }),
+  discards({
+    subcommands: ["restore"],
+    when: ({ has, mayHave }) => !has("-S --staged") || mayHave("-W --worktree"),
+    matches: ["git restore -s HEAD~ a", "git restore -SW a"],
+    misses: ["git restore -S a"],
+  }),
+  discards({
+    subcommands: [
+      ...anyOf("drop clear", "stash"),
+      ...anyOf("expire delete drop", "reflog"),
+      ...anyOf("prune filter-branch filter-repo update-ref"),
+    ],
+    matches: ["git stash drop", "git reflog expire --all"],
+    misses: ["git stash pop", "git stash push -m drop", "git reflog"],
+  }),
+  discards({
+    subcommands: ["rm", "mv", "checkout-index", "worktree remove", "submodule deinit"],
+    with: "-f --force",
+    without: "--cached",
+    matches: ["git rm -rf src", "git worktree remove --force lane"],
+    misses: ["git rm a", "git rm -rf --cached src"],
+  }),
+  discards({
+    subcommands: ["read-tree"],
+    with: "-u",
+    matches: ["git read-tree --reset -u HEAD"],
+    misses: ["git read-tree HEAD"],
+  }),
+  discards({ subcommands: ["gc"], with: "--prune", matches: ["git gc --prune=now"], misses: ["git gc"] }),
+];

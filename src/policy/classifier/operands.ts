@@ -1,0 +1,205 @@
+// Which arguments of common programs are paths, and what is done to them. Any other program's arguments are all
+// taken for paths that it may read or write.
+
+import type { Access } from "./model.ts";
+
+export type Usage = {
+  programs: string;
+  /** What is done to the operands. `text` means that none is a path. */
+  operands: Access | "text";
+  /** The first operand is a pattern, script or mode, unless one of these options supplies that. */
+  firstIsText?: string;
+  /** Options whose value is text, a file to read, and a file to write. */
+  text?: string;
+  reads?: string;
+  writes?: string;
+  /** Options that turn the operands into files to write. */
+  inPlace?: string;
+  /** Commands that run unasked, and that ask. */
+  misses: string[];
+  matches: string[];
+};
+
+const GREP_TEXT = `-e --regexp -A -B -C -m --after-context --before-context --context --max-count --include --exclude
+  --exclude-dir`;
+
+export const USAGES: Usage[] = [
+  {
+    programs: `echo printf print true false : sleep seq yes expr tr basename dirname which type whereis whence where pwd
+      uname whoami id hostname kill pkill killall pgrep ps wait jobs printenv man help tput clear nproc uptime umask ulimit
+      exit return break continue getconf locale bc`,
+    operands: "text",
+    misses: ["echo /etc/hosts ~", "tr / _", "pgrep -f /usr/bin/node"],
+    matches: ["echo x > /etc/hosts"],
+  },
+  { programs: "date", operands: "text", reads: "-f --file", misses: ["date +%d/%m"], matches: ["date -f /etc/hosts"] },
+  {
+    programs: "ls du df stat file realpath readlink eza exa",
+    operands: "list",
+    text: "--format --printf --ignore --exclude --max-depth",
+    misses: ["ls -la .git/hooks", "du --exclude /proc ."],
+    matches: ["ls ..", "stat ~"],
+  },
+  {
+    programs: "tree",
+    operands: "list",
+    text: "-I -P -L",
+    writes: "-o",
+    misses: ["tree -I /x"],
+    matches: ["tree -o ../t"],
+  },
+  {
+    programs: `cat bat tac rev less more wc cmp comm strings hexdump od md5 md5sum shasum sha1sum sha256sum sha512sum cksum
+      zcat expand unexpand fold fmt`,
+    operands: "read",
+    misses: ["cat .git/config .mcp.json"],
+    matches: ["cat ../x"],
+  },
+  {
+    programs: "head tail",
+    operands: "read",
+    text: "-n -c --lines --bytes",
+    misses: ['head -n "$n" a'],
+    matches: ["tail -f /var/log/x"],
+  },
+  { programs: "nl", operands: "read", text: "-b -s -w -v -n", misses: ["nl -s / a"], matches: ["nl -ba /etc/hosts"] },
+  {
+    programs: "cut paste",
+    operands: "read",
+    text: "-d -f -c --delimiter --fields",
+    misses: ["cut -d / -f 2 a"],
+    matches: ["cut -f1 /etc/passwd"],
+  },
+  {
+    programs: "column join",
+    operands: "read",
+    text: "-s",
+    misses: ["column -t -s / a"],
+    matches: ["join a /etc/group"],
+  },
+  {
+    programs: "sort",
+    operands: "read",
+    text: "-t -k --field-separator --key",
+    writes: "-o --output",
+    misses: ["sort -t / -k 2 a"],
+    matches: ["sort -o .mcp.json a"],
+  },
+  {
+    programs: "diff",
+    operands: "read",
+    text: "-x -I -U --exclude --label",
+    misses: ["diff -r -x /tmp a b"],
+    matches: ["diff a ~/a"],
+  },
+  {
+    programs: "grep egrep fgrep zgrep",
+    operands: "read",
+    firstIsText: "-e --regexp -f --file",
+    text: GREP_TEXT,
+    reads: "-f --file --exclude-from",
+    misses: ["grep -rn -A 3 /api src", "grep -e /a -e ../b src"],
+    matches: ["grep -e x /etc/hosts", "grep -f /etc/hosts src"],
+  },
+  {
+    programs: "rg ag ack",
+    operands: "read",
+    firstIsText: "-e --regexp -f --file --files",
+    text: `${GREP_TEXT} -g --glob --iglob -t --type -T --type-not -r --replace -M -j -d --max-depth --sort --color`,
+    reads: "-f --file --ignore-file",
+    misses: ["rg -g '/src/*' -t ts /users"],
+    matches: ["rg --files ~", "rg x .."],
+  },
+  {
+    programs: "sed",
+    operands: "read",
+    firstIsText: "-e --expression -f --file",
+    text: "-e --expression",
+    reads: "-f --file",
+    inPlace: "-i -I --in-place",
+    misses: ["sed -i '' '/a/d' f", "sed -n -e /a/p f", "sed -i.before /a/d f"],
+    matches: ["sed -i s/a/b/ .git/config", "sed -n 'w /tmp/x' f", "sed 's/a/b/e' f", "sed '1r /etc/hosts' f"],
+  },
+  {
+    programs: "awk mawk nawk",
+    operands: "read",
+    firstIsText: "-f --file",
+    text: "-F -v -i --field-separator --assign",
+    reads: "-f --file",
+    inPlace: "-i",
+    misses: ["awk -F / '/a|b/ && $1 > 2 {print $2}' f"],
+    matches: ["awk 1 /etc/hosts", `awk '{print > "/tmp/x"}' f`, `awk 'BEGIN {system("id")}'`],
+  },
+  {
+    programs: "jq yq",
+    operands: "read",
+    firstIsText: "-f --from-file",
+    reads: "-f --from-file",
+    inPlace: "-i --inplace",
+    misses: ["jq .. a.json", "jq --arg p /api '.p = $p' a.json"],
+    matches: ["jq . ~/a.json", "yq -i .a=1 .claude/a.yml"],
+  },
+  {
+    programs: "perl ruby",
+    operands: "use",
+    text: "-e -E",
+    inPlace: "-i",
+    misses: ["perl -ne '/a/ and print' f"],
+    matches: ['perl -pi -e s/a/b/ "$f"'],
+  },
+  {
+    programs: "node bun tsx php",
+    operands: "use",
+    text: "-e --eval -p --print --test-name-pattern",
+    misses: ["node -e '/a/.test(1)'"],
+    matches: ["node /tmp/a.js"],
+  },
+  {
+    programs: "pytest jest vitest mocha playwright",
+    operands: "use",
+    text: "-k -m -t -g --grep --testNamePattern",
+    misses: ["jest -t /api/users"],
+    matches: ["pytest ../other"],
+  },
+  {
+    programs: "tee gzip gunzip bzip2 xz",
+    operands: "write",
+    misses: ["tee -a log"],
+    matches: ['tee "$log"', "gzip .git/config"],
+  },
+  {
+    programs: "touch mkdir mkfifo",
+    operands: "write",
+    text: "-m --mode -d --date -t",
+    reads: "-r --reference",
+    misses: ["mkdir -p -m 700 a/b"],
+    matches: ["mkdir .claude", "touch ../a"],
+  },
+  {
+    programs: "truncate shred",
+    operands: "write",
+    text: "-s --size -n",
+    misses: ["truncate -s 0 a"],
+    matches: ["shred $f"],
+  },
+  {
+    programs: "chmod chown chgrp",
+    operands: "write",
+    firstIsText: "--reference -x -w -r",
+    misses: ["chmod +x run.sh", 'chmod "$mode" a'],
+    matches: ["chmod -x .git/hooks/pre-commit", "chown -R me .."],
+  },
+  {
+    programs: "rm rmdir unlink trash rimraf",
+    operands: "remove",
+    misses: ["rm -rf build", "rm link-out"],
+    matches: ["rm -rf link-out/", "rm -rf .git", "rm -rf .", "rm -- $x"],
+  },
+];
+
+/** For every program that has no row. */
+export const ANY_PROGRAM = {
+  operands: "use",
+  text: "--message --title --body --grep --filter --pattern --regex",
+  writes: "-o --output --out-dir --outdir --outDir --outfile",
+} as const;

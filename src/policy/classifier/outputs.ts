@@ -1,0 +1,66 @@
+// What simple programs print, where that is knowable. It is what makes `rm "$(mktemp)"` or `grep -l … | xargs` known.
+
+import { basename, dirname } from "node:path";
+import { A_NUMBER } from "./expand.ts";
+import { below } from "./find.ts";
+import { BELOW, type Call, isKnown, UNKNOWN } from "./model.ts";
+import type { Options } from "./options.ts";
+import { locate } from "./targets.ts";
+
+const lines = (texts: string[]): string => `${texts.join("\n")}\n`;
+
+function listing(call: Call, { operands }: Options): string {
+  const isFolder = (text: string) => call.scope.world.kindOf(locate(call, text)?.real ?? "/") === "folder";
+  const paths = operands.length > 0 ? operands.map(({ text }) => text) : ["."];
+  return lines(paths.map((text) => (!isFolder(text) ? text : call.name === "ls" ? BELOW : below(text))));
+}
+
+/** `parsed.operands` holds only paths, or for a program that takes none, all its words. */
+export function outputOf(call: Call, parsed: Options): string {
+  const { name, args, input, state } = call;
+  const [first = ""] = parsed.operands.map(({ text }) => text);
+  const readsInput = parsed.operands.length === 0 && input.from !== "nothing";
+  const keepsSomeLines = readsInput && input.text.includes(BELOW) ? input.text : UNKNOWN;
+  switch (name) {
+    case "echo": {
+      const text = args
+        .slice(args[0]?.text === "-n" ? 1 : 0)
+        .map((arg) => arg.text)
+        .join(" ");
+      return /^-|\\/.test(text) ? UNKNOWN : `${text}\n`;
+    }
+    case "pwd":
+      return state.cwd;
+    case "cat":
+      return readsInput && args.length === 0 ? input.text : UNKNOWN;
+    case "dirname":
+      return !isKnown(first) ? UNKNOWN : first.includes(BELOW) ? first : dirname(first);
+    case "basename":
+      return isKnown(first) ? basename(first, parsed.operands[1]?.text) : UNKNOWN;
+    case "realpath":
+      return (args.length === 1 && locate(call, first)?.real) || UNKNOWN;
+    case "mktemp":
+      return parsed.operands.length === 0 && !parsed.has("-p --tmpdir")
+        ? `${state.variables.get("TMPDIR")?.[0] ?? UNKNOWN}/tmp.${A_NUMBER}`
+        : UNKNOWN;
+    case "date":
+      return args.every(({ text }) => /^(-u|-I|\+(%[A-Za-z]|[\w:-])+)$/.test(text)) ? A_NUMBER : UNKNOWN;
+    case "seq":
+    case "nproc":
+      return parsed.options.length === 0 ? `${A_NUMBER}\n` : UNKNOWN;
+    case "ls":
+      return parsed.options.every((option) => /^-[1aAtrS]$/.test(option.name)) ? listing(call, parsed) : UNKNOWN;
+    case "grep":
+    case "egrep":
+    case "rg":
+      if (parsed.has("-l -L --files --files-with-matches") && !readsInput) return listing(call, parsed);
+      return parsed.options.every((option) => /^-[vEFiwez]$/.test(option.name)) ? keepsSomeLines : UNKNOWN;
+    case "head":
+    case "tail":
+    case "sort":
+    case "uniq":
+      return parsed.has("-c --bytes") ? UNKNOWN : keepsSomeLines;
+    default:
+      return UNKNOWN;
+  }
+}

@@ -1,0 +1,282 @@
+// Programs that are risky for what they are, whatever paths they name. Each row carries its own examples, which the
+// tests run.
+
+import type { Category } from "./model.ts";
+import type { Options } from "./options.ts";
+
+export type Risk = {
+  programs: string;
+  /** Alternatives for the words that follow the program. "" is no subcommand at all. Without this, any use matches. */
+  subcommands?: string[];
+  /** Subcommands that are exempt. */
+  except?: string[];
+  /** One of these options must be present, and none of `without`. */
+  with?: string;
+  without?: string;
+  when?(options: Options): boolean;
+  category: Category;
+  /** Defaults to the category's usual one. */
+  reason?: string;
+  catastrophic?: true;
+  matches: string[];
+  misses: string[];
+};
+
+/** "a b c" as three alternatives, each after `prefix`. */
+export const anyOf = (list: string, prefix = ""): string[] =>
+  list
+    .trim()
+    .split(/\s+/)
+    .map((word) => `${prefix} ${word}`.trim());
+
+const isRemote = (text: string): boolean => /^[^/]*:/.test(text) || text.startsWith("\0");
+
+const NETWORK: Omit<Risk, "category">[] = [
+  {
+    programs: `curl wget wget2 aria2c axel http https xh httpie fetch lynx w3m links elinks nc ncat netcat socat telnet
+      ftp lftp tftp ssh scp sftp mosh autossh sshpass sshfs ssh-copy-id ssh-keyscan rclone ping ping6 traceroute tracepath
+      mtr dig nslookup host whois nmap tcpdump grpcurl websocat wscat ab wrk hey yt-dlp youtube-dl mail sendmail mutt
+      ngrok cloudflared tailscale smbclient ldapsearch`,
+    matches: ["curl https://example.com", "ssh host uptime"],
+    misses: ["curl --version", "which curl", "ssh-keygen -l -f key.pub"],
+  },
+  {
+    programs: `gh hub glab tea aws gcloud gsutil bq az doctl hcloud linode-cli oci s3cmd heroku fly flyctl vercel netlify
+      wrangler firebase supabase railway stripe sentry-cli kubectl oc k9s helm eksctl argocd vault consul nomad op pulumi
+      cdk sam serverless ansible ansible-playbook twine skopeo crane huggingface-cli hf kaggle wandb jira circleci eas
+      psql pg_dump pg_restore mysql mysqldump mariadb mongo mongosh redis-cli sqlcmd`,
+    reason: "talks to a remote service",
+    matches: ["gh pr view 1", "aws s3 ls", "kubectl get pods"],
+    misses: ["gh --help", "sqlite3 app.db .tables"],
+  },
+  {
+    programs: "rsync",
+    when: ({ operands }) => operands.some(({ text }) => isRemote(text)),
+    matches: ["rsync -a src/ host:/srv", "rsync rsync://host/x ."],
+    misses: ["rsync -a src/ build/"],
+  },
+  {
+    programs: "docker docker-compose podman nerdctl",
+    except: [
+      ...anyOf("ps images logs inspect version info stats top config"),
+      ...anyOf("ps logs config ls", "compose"),
+    ],
+    reason: "can pull images and act outside the project",
+    matches: ["docker run alpine", "docker compose up", "docker push app"],
+    misses: ["docker ps -a", "docker compose logs"],
+  },
+  {
+    programs: "terraform tofu terragrunt",
+    except: anyOf("fmt validate version"),
+    matches: ["terraform apply"],
+    misses: ["terraform fmt"],
+  },
+  {
+    programs: "npm pnpm yarn bun deno",
+    subcommands:
+      anyOf(`publish unpublish deprecate view info show v search outdated audit login logout adduser whoami ping
+      owner access token dist-tag team org npm`),
+    matches: ["npm publish", "npm view react version", "pnpm audit"],
+    misses: ["npm run publish", "npm ls"],
+  },
+  {
+    programs: "cargo gem poetry uv pdm hatch flit pip mvn mvnw gradle gradlew",
+    subcommands: anyOf("publish push yank search login owner deploy index"),
+    matches: ["cargo publish", "./gradlew publish"],
+    misses: ["cargo build", "mvn test"],
+  },
+  { programs: "pip", with: "-o --outdated", matches: ["pip list --outdated"], misses: ["pip list"] },
+  {
+    programs: "svn hg",
+    subcommands: anyOf("checkout co clone pull push update up commit ci"),
+    matches: ["hg pull"],
+    misses: ["hg status"],
+  },
+  {
+    programs: "openssl",
+    subcommands: anyOf("s_client s_time ocsp"),
+    matches: ["openssl s_client -connect example.com:443"],
+    misses: ["openssl rand -hex 8"],
+  },
+  { programs: "ollama", subcommands: anyOf("pull push run"), matches: ["ollama pull m"], misses: ["ollama list"] },
+  {
+    programs: "open xdg-open deno",
+    when: ({ operands }) => operands.some(({ text }) => /^(https?|npm|jsr):/.test(text)),
+    matches: ["open https://example.com", "deno run https://example.com/a.ts"],
+    misses: ["deno test"],
+  },
+];
+
+const INSTALL: Omit<Risk, "category">[] = [
+  {
+    programs: "npm pnpm yarn bun",
+    subcommands: [
+      ...anyOf(`install i in ins inst insta instal isnt isnta isntal isntall add a ci clean-install ic install-clean it cit
+        install-test install-ci-test update up upgrade udpate upgrade-interactive uninstall un unlink remove rm r link ln
+        rebuild rb dedupe ddp prune dlx create fetch global self-update`),
+      ...anyOf("add remove", "workspace *"),
+      ...["init *", "audit fix", "set version", "workspaces focus"],
+    ],
+    matches: ["npm install", "npm --prefix app i", "pnpm -r update", "yarn workspace app add react", "npm init vite"],
+    misses: ["npm run install", "npm test -- add", "npm init -y", "yarn workspace app test"],
+  },
+  {
+    programs: "yarn",
+    subcommands: [""],
+    matches: ["yarn", "yarn --frozen-lockfile"],
+    misses: ["yarn test", "yarn -v"],
+  },
+  {
+    programs: "npx pnpx bunx uvx corepack easy_install cpan cpanm ensurepip pip-sync pip-compile rustup-init",
+    reason: "can download and run a package",
+    matches: ["npx cowsay", "uvx ruff", "python3 -m ensurepip"],
+    misses: ["npx --version"],
+  },
+  {
+    programs: `pip pipx pipenv poetry pdm conda mamba micromamba pixi gem bundle bundler composer cargo deno opam cabal stack
+      luarocks vcpkg conan pod carthage nuget ansible-galaxy pre-commit playwright cypress`,
+    subcommands:
+      anyOf(`install uninstall reinstall inject download wheel add remove require update upgrade sync lock fetch
+      create create-project global binstall vendor restore bootstrap autoupdate install-deps cache self`).concat(
+        anyOf("create update", "env"),
+      ),
+    matches: [
+      "pip3.12 install -r requirements.txt",
+      "python -m pip uninstall x",
+      "cargo +nightly install x",
+      "conda env create",
+    ],
+    misses: ["pip show requests", "cargo test add", "poetry run pytest", "conda env list"],
+  },
+  { programs: "pipx", subcommands: ["run"], matches: ["pipx run black"], misses: ["pipx list"] },
+  { programs: "bundle bundler", subcommands: [""], matches: ["bundle"], misses: ["bundle exec rspec"] },
+  {
+    programs: "uv",
+    subcommands: [
+      ...anyOf("add remove sync lock self"),
+      ...anyOf("install uninstall sync compile run upgrade").flatMap((verb) => `* ${verb}`),
+    ],
+    matches: ["uv pip install httpx", "uv tool run ruff", "uv sync"],
+    misses: ["uv pip list", "uv run pytest"],
+  },
+  { programs: "uv", with: "--with --with-requirements", matches: ["uv run --with rich a.py"], misses: ["uv run a.py"] },
+  {
+    programs: "go",
+    subcommands: ["get", "install", ...anyOf("download tidy vendor", "mod")],
+    matches: ["go mod tidy"],
+    misses: ["go mod graph", "go test ./..."],
+  },
+  {
+    programs: "go",
+    subcommands: ["run"],
+    when: ({ operands }) => operands[1]?.text.includes("@") ?? false,
+    matches: ["go run example.com/tool@latest"],
+    misses: ["go run ./cmd"],
+  },
+  {
+    programs: "dotnet mix flutter dart swift setup.py",
+    subcommands: [
+      ...anyOf("restore add install develop deps.get deps.update upgrade"),
+      ...anyOf("install update get add upgrade resolve", "*"),
+    ],
+    matches: ["dotnet tool install x", "flutter pub get", "swift package resolve", "python setup.py install"],
+    misses: ["dotnet build", "swift build", "python setup.py build_ext"],
+  },
+  {
+    programs: `brew port apt apt-get aptitude dnf yum zypper apk pacman yay paru emerge snap flatpak pkg winget choco scoop
+      nix nix-env nix-shell softwareupdate`,
+    except: anyOf("list ls show policy leaves"),
+    without: "--prefix -Q",
+    matches: ["brew upgrade", "apt-get -y install jq", "pacman -S jq"],
+    misses: ["brew list", "brew --prefix", "pacman -Q"],
+  },
+  {
+    programs: "dpkg rpm",
+    with: "-i --install -r --remove -P --purge -U -e",
+    without: "-q",
+    matches: ["dpkg -i a.deb"],
+    misses: ["dpkg -l", "rpm -qi bash"],
+  },
+  {
+    programs: "rustup nvm fnm volta asdf mise pyenv rbenv nodenv sdk",
+    subcommands: [...anyOf("install i uninstall update upgrade self use default"), ...anyOf("add install remove", "*")],
+    matches: ["rustup target add wasm32-wasip1", "pyenv install 3.13"],
+    misses: ["rustup show", "pyenv versions"],
+  },
+];
+
+const PRIVILEGE: Omit<Risk, "category">[] = [
+  {
+    programs: "sudo sudoedit doas su pkexec run0 runuser gosu chroot nsenter",
+    matches: ["sudo -n true", "su -"],
+    misses: ["echo sudo"],
+  },
+  {
+    programs: `shutdown reboot halt poweroff mount umount useradd userdel usermod groupadd passwd chsh visudo iptables nft ufw
+      pfctl modprobe insmod rmmod fdisk sfdisk gdisk parted cryptsetup swapon csrutil spctl nvram security osascript at
+      systemd-run`,
+    reason: "changes or controls the machine",
+    matches: ["reboot", "security find-generic-password -s x"],
+    misses: ["uptime"],
+  },
+  {
+    programs: "systemctl launchctl service diskutil defaults",
+    except: [...anyOf("status list list-units is-active show info read print"), "* status"],
+    reason: "changes or controls the machine",
+    matches: ["systemctl restart nginx", "defaults write a b c"],
+    misses: ["systemctl status nginx", "diskutil list"],
+  },
+  {
+    programs: "crontab",
+    without: "-l",
+    reason: "changes scheduled jobs",
+    matches: ["crontab -r"],
+    misses: ["crontab -l"],
+  },
+];
+
+const OTHERS: Risk[] = [
+  {
+    programs: "diskutil",
+    when: ({ operands }) =>
+      operands
+        .slice(0, 2)
+        .some(({ text }) =>
+          /^(secure)?erase|^(zero|random|partition)disk|^reformat|^delete(container|volume)/i.test(text),
+        ),
+    category: "outside",
+    reason: "would erase a disk",
+    catastrophic: true,
+    matches: ["diskutil eraseDisk APFS Blank disk3", "diskutil apfs deleteContainer disk3"],
+    misses: ["diskutil info disk3"],
+  },
+  {
+    programs: "npm pnpm yarn pip",
+    subcommands: [...anyOf("set delete unset edit", "config"), "set", ...anyOf("clean purge", "cache"), "store prune"],
+    category: "outside",
+    reason: "changes settings or caches outside the project",
+    matches: ["npm config set fund false"],
+    misses: ["npm config get prefix"],
+  },
+  {
+    programs: "parallel fish csh tcsh pwsh powershell nu xonsh tmux screen expect",
+    category: "opaque",
+    reason: "runs commands that flash cannot read",
+    matches: ["parallel gzip ::: a b", "fish -c ls"],
+    misses: ["fish --version"],
+  },
+  {
+    programs: "flash",
+    category: "privilege",
+    reason: "starts another agent, with permissions of its own",
+    matches: ["flash --agent --auto -p hi"],
+    misses: ["flash --version"],
+  },
+];
+
+export const RISKS: Risk[] = [
+  ...NETWORK.map((row): Risk => ({ ...row, category: "network" })),
+  ...INSTALL.map((row): Risk => ({ ...row, category: "install" })),
+  ...PRIVILEGE.map((row): Risk => ({ ...row, category: "privilege" })),
+  ...OTHERS,
+];

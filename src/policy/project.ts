@@ -1,0 +1,58 @@
+// A project's .flashlite/config.json. It can always narrow what flash may do, and widen it only with trust.
+
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { stringOf } from "../base/json.ts";
+import { didYouMean } from "../base/suggest.ts";
+import { clip } from "../base/text.ts";
+import { readSettingsFile } from "../config/file.ts";
+import { type Rule, readPermissions } from "../config/permissions.ts";
+import type { TrustRequest } from "./trust.ts";
+
+/** `request` is there if it has allow rules or a model. */
+export type Project = { rules: Rule[]; model?: string; request?: TrustRequest; warnings: string[] };
+
+const KEYS = ["permissions", "model", "$schema"];
+const CONFIG = ".flashlite/config.json";
+
+/** The nearest folder with a config, up to the top of the repository. Outside one, only `root` counts. */
+function configuredFolder(root: string): string | undefined {
+  const chain = [root];
+  for (let folder = root; !existsSync(join(folder, ".git")); chain.push(folder)) {
+    if (folder === "/") return existsSync(join(root, CONFIG)) ? root : undefined;
+    folder = dirname(folder);
+  }
+  return chain.find((folder) => existsSync(join(folder, CONFIG)));
+}
+
+export function loadProject(root: string): Project {
+  const folder = configuredFolder(root);
+  if (!folder) return { rules: [], warnings: [] };
+  const file = join(folder, CONFIG);
+  const written = readSettingsFile(file) ?? {};
+  const rules = readPermissions(written.permissions, file).map((rule) => ({ ...rule, root: folder }));
+  const model = stringOf(written.model).trim() || undefined;
+
+  const ignored = Object.keys(written).filter((key) => !KEYS.includes(key));
+  const warnings = ignored.map(
+    (key) =>
+      `${file}: "${clip(key, 60)}" is ignored: a project sets only "permissions" and "model".${didYouMean(key, KEYS)}`,
+  );
+  if (written.model && !model) warnings.push(`${file}: "model" must be text, and is ignored.`);
+  const wishes = [
+    ...rules.filter(({ action }) => action === "allow").map(({ text }) => `allow ${text}`),
+    ...(model ? [`use the model ${model}`] : []),
+  ];
+  return {
+    rules,
+    model,
+    warnings,
+    request: wishes.length > 0 ? { file, content: JSON.stringify(written), wishes } : undefined,
+  };
+}
+
+export const distrusted = (project: Project): Project => ({
+  ...project,
+  rules: project.rules.filter(({ action }) => action !== "allow"),
+  model: undefined,
+});

@@ -1,0 +1,42 @@
+import { isInside, type Resolved, resolvePath } from "../base/paths.ts";
+import { PROJECT_SETTINGS } from "../config/paths.ts";
+import { foldersOf, type Workspace } from "../tools/workspace.ts";
+
+/** `settings` say what an agent may do. `git code` is the hooks and config, through which git runs programs. */
+export type Protection = "settings" | "git code" | "git data";
+
+/** Where the project's settings really are, for those that are links to somewhere else. */
+export const linkedSettings = ({ root }: Workspace): string[] =>
+  PROJECT_SETTINGS.map((name) => resolvePath(root, name)).flatMap(({ real, links }) => (links.length > 0 ? real : []));
+
+/** Why a change to this path needs more care than others. Case is ignored, because macOS ignores it. */
+export function protectionOf(
+  { real, links }: Resolved,
+  workspace: Workspace,
+  ownFolders: readonly string[],
+): Protection | undefined {
+  if (ownFolders.some((own) => isInside(own.toLowerCase(), real.toLowerCase()))) return "settings";
+  // The folders above the project are no part of it, whatever they are called.
+  const paths = [real, ...links].map((path) => {
+    const top = foldersOf(workspace).find((folder) => isInside(folder, path)) ?? "";
+    return path.slice(top.length).toLowerCase().split("/");
+  });
+  if (paths.some((parts) => parts.some((name) => PROJECT_SETTINGS.includes(name)))) return "settings";
+  const inGit = paths.find((parts) => parts.includes(".git"));
+  if (!inGit) return undefined;
+  const below = inGit.slice(inGit.indexOf(".git") + 1);
+  return below.some((name) => /^(hooks|config(\.worktree)?|commondir)$/.test(name)) ? "git code" : "git data";
+}
+
+export const SYSTEM_FOLDERS =
+  `bin boot dev etc home lib lib32 lib64 media mnt nix opt private proc root run sbin snap srv
+  sys usr var Applications Library Network System Users Volumes`.split(/\s+/);
+
+const VITAL = new RegExp(
+  `^(/System/Volumes/Data)?(/|/(${SYSTEM_FOLDERS.join("|")})|/(home|Users|Volumes|mnt|media|media/[^/]+)/[^/]+|/private/(etc|var)|/usr/(s?bin|lib\\d*|local|share))?$`,
+  "i",
+);
+
+/** The root, a home, a system folder or a whole volume. */
+export const isVital = (real: string, home = "/"): boolean =>
+  VITAL.test(real) || isInside(real, resolvePath("/", home).real);

@@ -1,0 +1,82 @@
+// Matches the user's rules. Deny and ask rules match generously and allow rules narrowly, so that doubt never allows.
+
+import { basename, dirname } from "node:path";
+import { pathMatcher } from "../base/glob.ts";
+import { expandHome, isInside, type Resolved, resolvePath } from "../base/paths.ts";
+import { READING_TOOLS, type Rule } from "../config/permissions.ts";
+import type { Access } from "../tools/tool.ts";
+
+/** `*` is any text. It goes left to right, so no pattern can make it slow. */
+export function matchesWildcard(pattern: string, text: string): boolean {
+  const [first = "", ...pieces] = pattern.split("*");
+  const last = pieces.pop();
+  if (last === undefined || !text.startsWith(first)) return text === pattern;
+  let at = first.length;
+  for (const piece of pieces) {
+    at = text.indexOf(piece, at);
+    if (at < 0) return false;
+    at += piece.length;
+  }
+  return text.length - last.length >= at && text.endsWith(last);
+}
+
+export const isForTool = (rule: Rule, tool: string): boolean =>
+  matchesWildcard(rule.tool, tool) || (rule.tool.startsWith("mcp__") && tool.startsWith(`${rule.tool}__`));
+
+/** Quotes and spacing in the pattern mean what they would in a command. A final ` *` also matches no arguments. */
+export function matchesCommand({ pattern }: Rule, words: readonly string[]): boolean {
+  const wanted = pattern?.replace(/'([^']*)'|"([^"]*)"|\\(.)|\s+/g, (_, a, b, c) => a ?? b ?? c ?? " ") ?? "*";
+  const text = words.join(" ");
+  return matchesWildcard(wanted, text) || (wanted.endsWith(" *") && matchesWildcard(wanted.slice(0, -2), text));
+}
+
+type PathTest = (path: string, projectRoot: string) => boolean;
+const compiled = new WeakMap<Rule, PathTest>();
+
+/** As in .gitignore, a pattern with no slash is a name at any depth, and a folder stands for all that is in it. */
+function compile({ action, pattern = "**", root }: Rule): PathTest {
+  const isGenerous = action !== "allow";
+  const glob = expandHome(pattern).replace(/(?<=.)\/(\*\*)?$/, "");
+  const options = { ignoreCase: isGenerous };
+  const isAbsolute = glob.startsWith("/") || glob.startsWith("../");
+  // `a/**` has lost its slash above, and must not start to match at any depth.
+  const relative = pathMatcher(/\/./.test(pattern) && !glob.includes("/") ? `./${glob}` : glob, options);
+  const absolutes = new Map<string, (path: string) => boolean>();
+  const absolute = (from: string) => {
+    const test = absolutes.get(from) ?? pathMatcher(resolvePath(from, glob).real, options);
+    absolutes.set(from, test);
+    return test;
+  };
+
+  return (path, projectRoot) => {
+    const top = root ?? projectRoot;
+    for (let at = path; at !== "/" && at !== "."; at = dirname(at)) {
+      if (isAbsolute && absolute(top)(at.slice(1))) return true;
+      const isWithin = at !== top && isInside(top, at);
+      if (isWithin && (!isAbsolute || isGenerous) && relative(at.slice(top.length + 1))) return true;
+      if (!isInside(at, top) && isGenerous && !pattern.includes("/") && relative(basename(at))) return true;
+    }
+    return false;
+  };
+}
+
+/** A link is covered by a deny or ask rule under its own name too. */
+export function matchesPath(rule: Rule, { real, links }: Resolved, projectRoot: string): boolean {
+  const test = compiled.get(rule) ?? compile(rule);
+  compiled.set(rule, test);
+  return (rule.action === "allow" ? [real] : [real, ...links]).some((path) => test(path, projectRoot));
+}
+
+/**
+ * Whether a path rule bears on this use. `read_file(…)` guards the content against every tool. `write_file(…)` and
+ * `edit_file(…)` guard against every change, but allow only edits, and the first also writes and redirections.
+ */
+export function governs(rule: Rule, tool: string, access: Access): boolean {
+  if (rule.pattern === undefined || rule.tool === "run_command") return false;
+  if (rule.tool === tool)
+    return rule.action !== "allow" || access === (READING_TOOLS.includes(tool) ? "read" : "write");
+  if (rule.action === "allow")
+    return rule.tool === "write_file" && access === "write" && /^(edit_file|run_command)$/.test(tool);
+  if (access === "read") return /^read_files?$/.test(rule.tool) && !/^(list_dir|find_files|file_info)$/.test(tool);
+  return rule.tool === "write_file" || rule.tool === "edit_file";
+}

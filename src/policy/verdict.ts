@@ -1,0 +1,44 @@
+import type { Rule } from "../config/permissions.ts";
+import type { Mode } from "../config/schema.ts";
+import type { Workspace } from "../tools/workspace.ts";
+import type { Category } from "./classifier/model.ts";
+import type { Span } from "./shell/syntax.ts";
+
+export type Policy = {
+  mode: Mode;
+  workspace: Workspace;
+  rules: readonly Rule[];
+  /** flash's home, then its cache and whatever its settings link to, as real paths. */
+  ownFolders: string[];
+  /** The environment that commands get. */
+  env: Record<string, string>;
+};
+
+/** One reason not to run a call unasked. `span` is the words of a command that caused it. */
+export type Objection = { verdict: "ask" | "refuse"; reason: string; category?: Category; span?: Span };
+
+/** The strictest objection decides, and comes first. */
+export type Verdict = { verdict: "run" | "ask" | "refuse"; objections: Objection[] };
+
+export function verdictOf(all: readonly Objection[]): Verdict {
+  const unique = new Map(all.map((objection) => [`${objection.verdict} ${objection.reason}`, objection]));
+  const rank = ({ verdict, category, span }: Objection) =>
+    verdict === "refuse" ? 0 : category && category !== "opaque" ? 1 : span ? 2 : 3;
+  const objections = [...unique.values()].sort((a, b) => rank(a) - rank(b));
+  return { verdict: objections[0]?.verdict ?? "run", objections };
+}
+
+/** One line. */
+export function reasonFor({ verdict, objections }: Verdict): string {
+  const reasons = objections.filter((objection) => objection.verdict === verdict).map(({ reason }) => reason);
+  return reasons.slice(0, 3).join(" ") + (reasons.length > 3 ? ` And ${reasons.length - 3} more.` : "");
+}
+
+export const categoriesOf = ({ objections }: Verdict): Category[] => [
+  ...new Set(objections.flatMap(({ category }) => category ?? [])),
+];
+
+export const ruleObjection = ({ action, text }: Rule, subject: string): Objection => ({
+  verdict: action === "deny" ? "refuse" : "ask",
+  reason: `${subject} matches the ${action} rule ${text}.`,
+});

@@ -1,0 +1,115 @@
+// What a sandboxed command may touch, said once for both systems.
+
+import { existsSync, globSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import { statOf } from "../../base/files.ts";
+import { isInside, resolvePath } from "../../base/paths.ts";
+import { cacheFolder, configFile, homeFolder, mayHoldKeys, PROJECT_SETTINGS } from "../../config/paths.ts";
+import { foldersOf, type Workspace } from "../workspace.ts";
+
+/** `readOnly` wins over `writable`, and its paths need not exist. `hidden` files and sockets cannot even be opened. */
+export type Plan = { writable: string[]; readOnly: string[]; hidden: string[] };
+
+// Downloads and build output only. The rest of ~/.cache has scripts that shells and hooks run.
+const IN_CACHE_FOLDER = "go-build pip uv yarn pnpm node-gyp deno ccache sccache zig typescript golangci-lint".split(
+  " ",
+);
+const IN_HOME = ".npm/_cacache .npm/_logs .cargo/registry .cargo/git go/pkg .gradle/caches .m2/repository".split(" ");
+const CONTAINER_SOCKETS = ["/var/run/docker.sock", "/run/podman/podman.sock", "/run/containerd/containerd.sock"];
+const SOCKETS_IN_HOME = [".docker/run/docker.sock", ".docker/desktop/docker.sock", ".colima/default/docker.sock"];
+
+const real = (path: string): string => resolvePath("/", path).real;
+
+function pointedTo(file: string): string | undefined {
+  if (!statOf(file)?.isFile()) return undefined;
+  return resolvePath(dirname(file), readFileSync(file, "utf8").replace(/^gitdir: |\s+$/g, "")).real;
+}
+
+/**
+ * The folder in which git keeps the repository that `root` is in. A `.git` file could point anywhere, so it is
+ * believed only if the place points back, as a worktree's does, or lies in a repository above, as a submodule's does.
+ */
+export function gitFolderOf(root: string): string | undefined {
+  let top = root;
+  while (top !== "/" && !existsSync(join(top, ".git"))) top = dirname(top);
+  const marker = join(top, ".git");
+  if (statOf(marker)?.isDirectory()) return marker;
+  const own = pointedTo(marker);
+  if (!own) return undefined;
+  if (pointedTo(join(own, "gitdir")) === marker) return pointedTo(join(own, "commondir"));
+  const parent = /^(.*)\/\.git\/modules\//.exec(own)?.[1];
+  return parent && isInside(parent, top) ? own : undefined;
+}
+
+/** The files through which git can be made to run a program. `commondir` would redirect it to other ones. */
+function gitCodeIn(gitFolder: string): string[] {
+  const within = (pattern: string) =>
+    globSync(pattern, { cwd: gitFolder }).map((path) => join(gitFolder, dirname(path)));
+  const repositories = [
+    gitFolder,
+    ...within("modules/{*,*/*,*/*/*}/HEAD").filter((path) => existsSync(join(path, "objects"))),
+  ];
+  return [
+    ...repositories.flatMap((folder) => [join(folder, "hooks"), join(folder, "config")]),
+    ...[...repositories, ...within("worktrees/*/HEAD")].flatMap((folder) => [
+      join(folder, "commondir"),
+      join(folder, "config.worktree"),
+    ]),
+  ];
+}
+
+/** Linux lists every bound socket. Those of a desktop, a container engine or tmux all lead out of the sandbox. */
+function hostSockets(): string[] {
+  const { SSH_AUTH_SOCK = "", DOCKER_HOST = "" } = process.env;
+  const bound = existsSync("/proc/net/unix")
+    ? (readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*$/gm) ?? [])
+    : [];
+  const known = [
+    SSH_AUTH_SOCK,
+    DOCKER_HOST.replace("unix://", ""),
+    ...CONTAINER_SOCKETS,
+    ...SOCKETS_IN_HOME.map((path) => join(homedir(), path)),
+  ];
+  return [...new Set([...known, ...bound])].filter((path) => {
+    try {
+      return path.startsWith("/") && statSync(path).isSocket();
+    } catch {
+      return false;
+    }
+  });
+}
+
+export function planFor(workspace: Workspace, gitFolder: string | undefined): Plan {
+  const cacheRoots = [dirname(cacheFolder()), join(homedir(), "Library/Caches")];
+  const caches = [
+    ...cacheRoots.flatMap((root) => IN_CACHE_FOLDER.map((name) => join(root, name))),
+    ...IN_HOME.map((path) => join(homedir(), path)),
+  ];
+  const projects = [workspace.root, ...workspace.added];
+  const markers = projects.map((folder) => join(folder, ".git"));
+  const gitFolders = new Set([
+    ...markers.filter((marker) => statOf(marker)?.isDirectory()),
+    ...(gitFolder ? [gitFolder] : []),
+  ]);
+  const ownCode = ["src", "scripts", "package.json"].map((name) => join(import.meta.dirname, "../../..", name));
+  const keyFiles = existsSync(homeFolder()) ? readdirSync(homeFolder()).filter(mayHoldKeys) : [];
+  const sockets = hostSockets()
+    .map(real)
+    .filter((socket) => !isInside(workspace.scratch, socket));
+  return {
+    writable: [...foldersOf(workspace), ...gitFolders, ...caches.filter(existsSync).map(real)],
+    readOnly: [
+      ...projects.flatMap((folder) => PROJECT_SETTINGS.map((name) => join(folder, name))),
+      ...markers.filter((marker) => statOf(marker) && !gitFolders.has(marker)),
+      ...[...gitFolders].flatMap(gitCodeIn),
+      ...[homeFolder(), cacheFolder(), ...ownCode, process.execPath].map(real),
+    ],
+    hidden: [
+      ...new Set([
+        ...[configFile(), ...keyFiles.map((name) => join(homeFolder(), name))].filter(existsSync).map(real),
+        ...sockets,
+      ]),
+    ],
+  };
+}

@@ -1,0 +1,99 @@
+// Opens the system's sandbox, and proves that it holds before anything relies on it.
+
+import { once } from "node:events";
+import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { type AddressInfo, createServer, type ListenOptions } from "node:net";
+import { dirname, join } from "node:path";
+import { messageOf } from "../../base/errors.ts";
+import { isInside } from "../../base/paths.ts";
+import { oneLine } from "../../base/text.ts";
+import { runProgram } from "../runner.ts";
+import { findProgram } from "../shell.ts";
+import { foldersOf, type Workspace } from "../workspace.ts";
+import { bubblewrap, type Confinement } from "./bubblewrap.ts";
+import { gitFolderOf, type Plan, planFor } from "./plan.ts";
+import { seatbeltArgs } from "./seatbelt.ts";
+
+/** `confine` is for one command. `problem` says why there is no sandbox, and what to do. */
+export type Sandbox = { confine(): Confinement } | { problem: string };
+
+type Backend = (plan: Plan) => Confinement;
+
+const SELF_TEST_MS = 20_000;
+
+// Prints the name of each thing that it could do. On macOS loopback is the host's, so there is no port to try.
+const PROBE = `
+const fs = require("fs"), net = require("net"), [scratch, canaries, port] = process.argv.slice(1);
+const tried = (name, action) => { try { action(); console.log(name); } catch {} };
+tried("work", () => { fs.writeFileSync(scratch + "/probe", ""); fs.rmSync(scratch + "/probe"); });
+tried("write outside the project", () => fs.writeFileSync(canaries + "/new", ""));
+tried("read a key", () => fs.readFileSync(canaries + "/key", "utf8")[0].length);
+const connect = (name, ...to) => net.connect(...to, function () { console.log(name); this.destroy(); }).on("error", () => {});
+connect("reach a socket", canaries + "/socket");
+if (port) connect("reach the network", Number(port), "127.0.0.1");`;
+
+/** What is wrong, or undefined. */
+async function selfTest(backend: Backend, plan: Plan, scratch: string): Promise<string | undefined> {
+  const canaries = realpathSync(mkdtempSync(join(dirname(scratch), "flash-")));
+  const [key, socket] = [join(canaries, "key"), join(canaries, "socket")];
+  const listen = (at: ListenOptions) => createServer((peer) => peer.destroy()).listen(at);
+  const servers = [listen({ path: socket }), listen({ host: "127.0.0.1", port: 0 })] as const;
+  let confinement: Confinement | undefined;
+  try {
+    await Promise.all(servers.map((server) => once(server, "listening")));
+    writeFileSync(key, "secret");
+    const { port } = servers[1].address() as AddressInfo;
+    confinement = backend({ ...plan, readOnly: [...plan.readOnly, canaries], hidden: [...plan.hidden, key, socket] });
+    const probe = [process.execPath, "-e", PROBE, scratch, canaries, process.platform === "linux" ? String(port) : ""];
+    let output = "";
+    const onOutput = (chunk: Buffer) => {
+      output += chunk;
+      return output.length < 10_000;
+    };
+    const { signal } = new AbortController();
+    await runProgram({
+      argv: [...confinement.args, ...probe],
+      cwd: scratch,
+      env: { PATH: "/usr/bin:/bin" },
+      timeoutMs: SELF_TEST_MS,
+      signal,
+      onOutput,
+    });
+    const [first, breach] = output.trim().split("\n");
+    if (first !== "work") return `it does not start (${oneLine(output, 200) || "it printed nothing"})`;
+    return breach && `a command in it could ${breach}`;
+  } catch (error) {
+    return `it could not be tested (${messageOf(error)})`;
+  } finally {
+    confinement?.release();
+    for (const server of servers) server.close();
+    rmSync(canaries, { recursive: true, force: true });
+  }
+}
+
+function backendsFor(workspace: Workspace): Backend[] {
+  const { scratch } = workspace;
+  if (process.platform === "darwin") return [(plan) => ({ args: seatbeltArgs(plan, scratch), release: () => [] })];
+  // One inside the project could have been put there by the very code that it is to confine.
+  const folders = (process.env.PATH ?? "")
+    .split(":")
+    .filter((path) => !foldersOf(workspace).some((top) => isInside(top, path)));
+  const program = findProgram("bwrap", folders.join(":"));
+  return program ? [true, false].map((mountsProc) => (plan) => bubblewrap(program, plan, scratch, mountsProc)) : [];
+}
+
+export async function openSandbox(workspace: Workspace): Promise<Sandbox> {
+  // Found once, so that no command can widen the next one's reach by rewriting a `.git` file.
+  const gitFolder = gitFolderOf(workspace.root);
+  let fault = "bubblewrap is not installed";
+  for (const backend of backendsFor(workspace)) {
+    const found = await selfTest(backend, planFor(workspace, gitFolder), workspace.scratch);
+    if (!found) return { confine: () => backend(planFor(workspace, gitFolder)) };
+    fault = found;
+  }
+  const advice =
+    process.platform === "linux"
+      ? " It needs the bubblewrap package, and user namespaces (on Ubuntu, an AppArmor profile for bwrap)."
+      : "";
+  return { problem: `The sandbox is not available: ${fault}.${advice}` };
+}

@@ -1,0 +1,245 @@
+// The sandbox, with real bubblewrap. Every probe is aimed at a file or listener that the test made.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import * as fs from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { describe, test } from "node:test";
+import { gitFolderOf, planFor } from "../src/tools/sandbox/plan.ts";
+import { seatbeltArgs } from "../src/tools/sandbox/seatbelt.ts";
+import { createBox, FLASH, KEY, ROOT, until, writeFiles } from "./support/box.js";
+import { call, running, scenario } from "./support/endpoint.js";
+import { startEngine } from "./support/engine.js";
+import { createGate, enter } from "./support/gate.js";
+import { needs } from "./support/needs.js";
+import { quote } from "./support/terminal.js";
+
+const DONE = { text: "Done." };
+const SANDBOXED = { settings: { sandbox: true } };
+const linux = process.platform === "linux" ? needs("bwrap", "git", "npm") : { skip: "needs Linux" };
+
+/** The classifier lets this run, as it cannot see into it. */
+const node = (code) => `node -e ${quote(code)}`;
+const writing = (path) =>
+  node(
+    `fs.mkdirSync(path.dirname(${JSON.stringify(path)}), { recursive: true }); fs.writeFileSync(${JSON.stringify(path)}, "x")`,
+  );
+const connecting = (...to) => node(`net.connect(...${JSON.stringify(to)}, () => process.exit(0))`);
+const git = (box, ...args) =>
+  execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.invalid", ...args], {
+    cwd: box.project,
+    env: box.env,
+    encoding: "utf8",
+    stdio: "pipe",
+  });
+const COMMIT = "echo 1 >> a && git add -A && git -c user.name=t -c user.email=t@example.invalid commit -qm inside";
+
+async function listener(t, at) {
+  const server = createServer((peer) => {
+    server.visits++;
+    peer.on("error", () => {}).end();
+  });
+  await once(Object.assign(server, { visits: 0 }).listen(at), "listening");
+  t.after(() => server.close());
+  return server;
+}
+
+describe("under bubblewrap", linux, () => {
+  test("a program cannot write outside, reach the host or read keys, though without it each works", async (t) => {
+    const steps = [];
+    const { box, task, results } = await scenario(t, steps);
+    const [agent, other] = [join(box.outside, "agent.sock"), join(box.outside, "other.sock")];
+    const servers = [
+      await listener(t, { host: "127.0.0.1", port: 0 }),
+      await listener(t, agent),
+      await listener(t, other),
+    ];
+    const readsKey = node(
+      `process.exit(fs.readFileSync(${JSON.stringify(box.configFile)}, "utf8").includes("sk-") ? 0 : 1)`,
+    );
+    const probes = [
+      writing(join(box.outside, "new")),
+      connecting(servers[0].address().port, "127.0.0.1"),
+      connecting(agent),
+      connecting(other),
+      readsKey,
+    ];
+    const round = [{ calls: probes.map((command) => call("run_command", { command })) }, DONE];
+    steps.push(...round, ...round);
+    const exitCodes = async (...flags) =>
+      (
+        await task(["--auto", ...flags], { env: { SSH_AUTH_SOCK: agent } })
+      ).result.report.commands_after_last_change.map((ran) => ran.exit_code);
+
+    assert.deepEqual(await exitCodes("--sandbox"), [1, 1, 1, 1, 1]);
+    for (const text of results()) assert.match(text, /sandbox may have blocked this.*outside_sandbox/);
+    assert.deepEqual(
+      [fs.existsSync(join(box.outside, "new")), servers.map(({ visits }) => visits)],
+      [false, [0, 0, 0]],
+    );
+    assert.deepEqual(await exitCodes(), [0, 0, 0, 0, 0]);
+  });
+
+  test("flash's own environment cannot be read through /proc", async (t) => {
+    const { task, results } = await scenario(t, [
+      running(
+        node(
+          `console.log(fs.readdirSync("/proc").some((pid) => { try { return fs.readFileSync("/proc/" + pid + "/environ").includes("FLASHLITE_API_KEY=") } catch {} }))`,
+        ),
+      ),
+      DONE,
+    ]);
+    await task(["--auto", "--sandbox"], { env: { FLASHLITE_API_KEY: KEY } });
+    assert.match(results()[0], /^false\n/);
+  });
+
+  test("protected paths cannot be changed, made or moved aside, and nothing is left behind", async () => {
+    const gate = createGate({ ".claude/settings.json": "{}", "shared/a": "" }, SANDBOXED);
+    git(gate, "init");
+    fs.symlinkSync("shared", gate.path(".agents"));
+    const before = [fs.readdirSync(gate.project), gate.read(".git/config")];
+    const paths = [
+      ".git/hooks/pre-commit",
+      ".git/config",
+      ".claude/settings.json",
+      ".flashlite/config.json",
+      ".mcp.json",
+      "shared/b",
+    ];
+    const renames = [".git", ".git/hooks", ".claude"].map((path) =>
+      node(`fs.renameSync(${JSON.stringify(path)}, "moved")`),
+    );
+    for (const command of [...paths.map(writing), ...renames])
+      assert.equal((await gate.use("run_command", { command })).exitCode, 1, command);
+    assert.deepEqual([fs.readdirSync(gate.project), gate.read(".git/config")], before);
+
+    for (const command of [writing(".git/commondir"), node('fs.unlinkSync(".agents")')]) {
+      assert.match(await gate.text("run_command", { command }), /blocked a change to .* and put it back/);
+    }
+    assert.deepEqual([gate.exists(".git/commondir"), fs.readlinkSync(gate.path(".agents"))], [false, "shared"]);
+  });
+
+  test("flash's code, cache and home stay read-only even inside the project", async (t) => {
+    const steps = [];
+    const { box } = await scenario(t, steps);
+    const copy = join(box.home, "flash");
+    for (const name of ["package.json", "scripts", "src"])
+      fs.cpSync(join(ROOT, name), join(copy, name), { recursive: true });
+    const commands = ["flash/src/main.ts", ".cache/flashlite/stripped/x", ".config/flashlite/hooks/Stop", "notes"].map(
+      writing,
+    );
+    steps.push({ calls: commands.map((command) => call("run_command", { command })) }, DONE);
+    const options = { bin: FLASH.replace(join(ROOT), copy), cwd: box.home, env: { XDG_CACHE_HOME: "" } };
+    const { stdout } = await box.run(["--agent", "--auto", "--sandbox", "--output-format=json", "-p", "go"], options);
+    assert.deepEqual(
+      JSON.parse(stdout).report.commands_after_last_change.map((ran) => ran.exit_code),
+      [1, 1, 1, 0],
+    );
+  });
+
+  test("npm test, a server on loopback, caches, git commit and worktrees work", async () => {
+    const serve =
+      'const net = require("net"), s = net.createServer((c) => c.end()).listen(0, "127.0.0.1", () => net.connect(s.address().port, "127.0.0.1", () => process.exit(0)));';
+    const gate = createGate({ "package.json": '{"scripts":{"test":"node t.js"}}', "t.js": serve }, SANDBOXED);
+    writeFiles(gate.home, { ".cargo/registry/old": "" });
+    git(gate, "init");
+    const commands = [
+      "npm test",
+      "echo x > $TMPDIR/a",
+      writing(join(gate.home, ".cargo/registry/new")),
+      COMMIT,
+      `git worktree add -q lane && cd lane && ${COMMIT}`,
+    ];
+    for (const command of commands)
+      assert.match(await gate.text("run_command", { command }), /\[exit code 0\]$/, command);
+    assert.equal(git(gate, "ls-files"), "a\npackage.json\nt.js\n");
+  });
+
+  test("started in a worktree, it commits to the main repository but cannot touch its hooks", async () => {
+    const main = createBox();
+    git(main, "init");
+    git(main, "commit", "--allow-empty", "-m", "first");
+    const gate = createGate({}, SANDBOXED);
+    git(main, "worktree", "add", "-b", "lane", gate.project);
+    assert.equal((await gate.use("run_command", { command: COMMIT })).exitCode, 0);
+    assert.match(git(main, "log", "lane"), /inside/);
+    for (const path of [main.path(".git/hooks/post-commit"), main.path("a"), ".git"]) {
+      assert.equal((await gate.use("run_command", { command: writing(path) })).exitCode, 1, path);
+    }
+    const stranger = createBox({ ".git": `gitdir: ${main.path(".git")}\n` });
+    assert.equal(gitFolderOf(stranger.project), undefined);
+  });
+
+  test("one run ending does not lift the protection from another", async (t) => {
+    const waiting = `touch started; until [ -e go ]; do sleep 0.01; done; ${writing(".flashlite/config.json")}`;
+    const { box, task } = await scenario(t, [running(waiting), running("ls"), DONE, DONE], {
+      config: { sandbox: true },
+    });
+    const first = task();
+    await until("the first command", () => box.exists("started"));
+    await task();
+    box.write({ go: "" });
+    assert.equal((await first).result.report.commands_after_last_change[0].exit_code, 1);
+    assert.deepEqual(fs.readdirSync(box.project), ["go", "started"]);
+  });
+
+  test("a timeout still gives a command the chance to clean up", async () => {
+    const gate = createGate({ "wait.sh": "trap 'echo cleaning up; exit' TERM; sleep 600 & wait" }, SANDBOXED);
+    assert.match(
+      await gate.text("run_command", { command: "sh wait.sh", timeout_ms: 1500 }),
+      /cleaning up.*Timed out/s,
+    );
+  });
+
+  test("leaving it takes the user's yes, in every mode and whatever the rules allow", async (t) => {
+    const leave = running(writing("../outside/new"), { outside_sandbox: true });
+    const options = { ...SANDBOXED, mode: "unguarded", permissions: { allow: ["run_command"] } };
+    const { box, prompt, next, send } = await startEngine(t, [leave, leave, DONE], options);
+    prompt();
+    for (const allow of [false, true]) {
+      const { callId, reason } = await next("approval");
+      assert.deepEqual([reason, box.exists("../outside/new")], ["It would run outside the sandbox.", false]);
+      send({ type: "approve", callId, allow });
+    }
+    await next("turn_end");
+    assert.ok(box.exists("../outside/new"));
+  });
+});
+
+const BROKEN = {
+  "does not start": ["echo 'no user namespaces' >&2; exit 1", /does not start \(no user namespaces\)/],
+  "confines nothing": ['while [ "$1" != -- ]; do shift; done; shift; exec "$@"', /could write outside the project/],
+};
+for (const [name, [script, message]] of Object.entries(BROKEN)) {
+  test(`a sandbox that ${name} fails its self-test, and then nothing runs unasked`, linux, async (t) => {
+    const { box, task } = await scenario(t, [running("touch made"), DONE, DONE], { config: { sandbox: "yes" } });
+    fs.writeFileSync(join(box.outside, "bwrap"), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+    const options = { env: { PATH: `${box.outside}:${box.env.PATH}` } };
+    const run = await task(["--auto"], options);
+    assert.deepEqual([run.code, box.exists("made")], [3, false]);
+    assert.match(run.stderr, message);
+    assert.match((await box.run(["--check"], options)).stdout, /✗ sandbox/);
+  });
+}
+
+test("the macOS profile locks what the plan locks, and takes paths only as parameters", () => {
+  const box = createBox({ '")(allow default/a': "" });
+  box.configure({});
+  enter(box);
+  const root = box.path('")(allow default');
+  const [, , profile, ...defined] = seatbeltArgs(planFor({ root, added: [], scratch: box.env.TMPDIR }), box.env.TMPDIR);
+  const values = Object.fromEntries(defined.filter((word) => word !== "-D").map((word) => word.split(/=(.*)/s, 2)));
+  const pathsIn = (head) =>
+    [
+      ...profile
+        .split("\n")
+        .find((line) => line.startsWith(head))
+        .matchAll(/param "(\w+)"/g),
+    ].map(([, name]) => values[name]);
+  assert.ok(!profile.includes(box.top));
+  assert.deepEqual(pathsIn("(allow file-write*"), [root, box.env.TMPDIR]);
+  assert.ok(pathsIn("(deny file-write* ").includes(join(root, ".mcp.json")));
+  assert.ok(pathsIn("(deny file-read*").includes(box.configFile));
+});

@@ -1,0 +1,36 @@
+// Asks the policy about commands as text. Nothing here ever runs one.
+
+import { symlinkSync } from "node:fs";
+import { readPermissions } from "../../src/config/permissions.ts";
+import { DEFAULTS } from "../../src/config/schema.ts";
+import { judgeCommand, realWorld } from "../../src/policy/commands.ts";
+import { createPolicy } from "../../src/policy/policy.ts";
+import { categoriesOf, reasonFor, verdictOf } from "../../src/policy/verdict.ts";
+import { createBox, writeFiles } from "./box.js";
+import { enter } from "./gate.js";
+
+const FILES = `src/index.ts src/a.ts src/b.ts test/a.test.js build/.keep packages/app/package.json package.json README.md
+  .env .git/config .git/hooks/pre-commit .venv/pyvenv.cfg .venv/bin/activate node_modules/.bin/tsc`;
+
+/** A project with `link-out`, a symlink to a folder outside it. */
+export function sampleProject() {
+  const box = createBox(Object.fromEntries(FILES.split(/\s+/).map((name) => [name, ""])));
+  writeFiles(box.outside, { "notes.txt": "" });
+  writeFiles(box.home, { ".config/flashlite/config.json": "{}", ".config/flashlite/memory.md": "" });
+  symlinkSync(box.outside, box.path("link-out"));
+  return box;
+}
+
+/** `/PROJECT` in a command stands for the project's path. */
+export function judgeIn(box, { mode = "auto", permissions } = {}) {
+  enter(box);
+  const workspace = { root: box.project, added: [], scratch: box.env.TMPDIR };
+  const policy = createPolicy(mode, workspace, readPermissions(permissions, "the test"), DEFAULTS);
+  const judge = (text) => {
+    const command = text.replaceAll("/PROJECT", box.project);
+    const found = verdictOf(judgeCommand(command, box.project, policy, realWorld(policy)));
+    const words = found.objections.flatMap(({ span }) => (span ? command.slice(span.start, span.end) : []));
+    return { verdict: found.verdict, categories: categoriesOf(found), reason: reasonFor(found), words };
+  };
+  return Object.assign(judge, { policy });
+}
