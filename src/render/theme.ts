@@ -1,0 +1,94 @@
+// Colours. Every role has 4.5:1 contrast on its theme's background and on both shades, also in 256 colours.
+// Faint and bright are not used, because each terminal draws them its own way.
+
+import type { Role, Span } from "./text.ts";
+
+type Shade = NonNullable<Span["shade"]>;
+type Palette<Color> = { roles: Record<Role, Color>; shades: Record<Shade, Color> };
+type Rgb = [red: number, green: number, blue: number];
+
+/** Colours are the SGR parameters that follow 38 or 48. */
+export type Theme = Palette<string> & { hasColor: boolean };
+
+const DARK: Palette<number> = {
+  roles: {
+    dim: 0xa8a8a8,
+    accent: 0xffe066,
+    keyword: 0xff9f40,
+    string: 0x9cdc8c,
+    number: 0xffe066,
+    comment: 0xa8a8a8,
+    code: 0xffe066,
+    good: 0x7ee087,
+    warn: 0xffb84d,
+    bad: 0xff8585,
+    added: 0x7ee087,
+    removed: 0xff8585,
+  },
+  shades: { added: 0x12361e, removed: 0x4b1418 },
+};
+
+const LIGHT: Palette<number> = {
+  roles: {
+    dim: 0x5c5c5c,
+    accent: 0x705a00,
+    keyword: 0xa82e00,
+    string: 0x14661e,
+    number: 0x005faf,
+    comment: 0x5c5c5c,
+    code: 0x705a00,
+    good: 0x14661e,
+    warn: 0x8f2f00,
+    bad: 0xb3141e,
+    added: 0x14661e,
+    removed: 0xb3141e,
+  },
+  shades: { added: 0xdcfadc, removed: 0xffe0de },
+};
+
+const CUBE_LEVELS = [0, 95, 135, 175, 215, 255];
+
+const rgbOf = (color: number): Rgb => [color >> 16, (color >> 8) & 0xff, color & 0xff];
+
+/** From the colour cube or the grey ramp. The first 16 are left out, because users redefine them. */
+function nearestOf256(rgb: Rgb): number {
+  const stepOf = (value: number) => (value < 48 ? 0 : value < 115 ? 1 : Math.floor((value - 35) / 40));
+  const errorOf = (shown: (value: number) => number) => Math.hypot(...rgb.map((value) => value - shown(value)));
+  const [red, green, blue] = rgb;
+  const grey = Math.min(23, Math.max(0, Math.round(((red + green + blue) / 3 - 8) / 10)));
+  if (errorOf(() => 8 + 10 * grey) < errorOf((value) => CUBE_LEVELS[stepOf(value)] ?? 0)) return 232 + grey;
+  return 16 + 36 * stepOf(red) + 6 * stepOf(green) + stepOf(blue);
+}
+
+export function themeFor(env: NodeJS.ProcessEnv, noColor: boolean): Theme {
+  const { roles, shades } = env.FLASHLITE_THEME?.toLowerCase() === "light" ? LIGHT : DARK;
+  const hasTrueColor = /^(?:truecolor|24bit)$/i.test(env.COLORTERM ?? "");
+  const encode = (rgb: Rgb) => (hasTrueColor ? `2;${rgb.join(";")}` : `5;${nearestOf256(rgb)}`);
+  const encodeAll = <Name extends string>(colors: Record<Name, number>) => {
+    const entries = Object.entries<number>(colors).map(([name, color]) => [name, encode(rgbOf(color))]);
+    return Object.fromEntries(entries) as Record<Name, string>;
+  };
+  return { hasColor: !noColor && !env.NO_COLOR, roles: encodeAll(roles), shades: encodeAll(shades) };
+}
+
+function attributesOf({ role, bold, underline, shade }: Span, theme: Theme): string {
+  let attributes = "";
+  if (bold) attributes += ";1";
+  if (underline) attributes += ";4";
+  if (role) attributes += `;38;${theme.roles[role]}`;
+  if (shade) attributes += `;48;${theme.shades[shade]}`;
+  return attributes;
+}
+
+/** Expects the terminal's attributes reset, and leaves them so. Without colour there are no escapes at all. */
+export function paint(spans: readonly Span[], theme: Theme): string {
+  let [painted, current] = ["", ""];
+  for (const span of spans) {
+    if (span.text === "") continue;
+    const wanted = theme.hasColor ? attributesOf(span, theme) : "";
+    if (wanted !== current) painted += `\x1b[0${wanted}m`;
+    painted += span.text;
+    current = wanted;
+  }
+  return current ? `${painted}\x1b[0m` : painted;
+}
