@@ -1,0 +1,84 @@
+// Paths in a prompt: completing them, and finding those that are mentioned with `@`.
+
+import { type Dirent, readdirSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { expandHome } from "../../base/paths.ts";
+import { graphemes } from "../../render/width.ts";
+import { type Editor, replace } from "./changes.ts";
+
+const MAX_PATH_LENGTH = 4096;
+
+const OPEN_QUOTED_PATH = /(?<![^\s([{])@"([^"\n\p{Cs}]*)$/u;
+const LAST_WORD = /(?:\\[^\n\p{Cs}]|[^\s\\\p{Cs}])*$/u;
+const BEFORE_PATH = /^[([{"'`]*@?/;
+
+// Code is matched only so that it is stepped over. A fence that is never closed runs to the end.
+const CODE = /```[\s\S]*?(?:```|$)|``[^\n]*?``|`[^`\n]*`/;
+const MENTION = /(?<![^\s([{"'])@(?:"(?<quoted>[^"\n]+)"|(?<bare>(?:\\.|[^\s\\"`])+))/;
+const CODE_OR_MENTION = new RegExp(`${CODE.source}|${MENTION.source}`, "g");
+const CLOSING_PUNCTUATION = ".,;:!?)]}'…。，、；：！？）";
+
+const escaped = (name: string): string => name.replace(/[\s\\"`]/g, "\\$&");
+const unescaped = (path: string): string => path.replace(/\\(.)/g, "$1");
+
+function isFolder(entry: Dirent): boolean {
+  if (!entry.isSymbolicLink()) return entry.isDirectory();
+  try {
+    return statSync(join(entry.parentPath, entry.name)).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+function namesStartingWith(prefix: string, folder: string): string[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true })
+      .filter(({ name }) => name.startsWith(prefix) && (prefix !== "" || !name.startsWith(".")))
+      .filter(({ name }) => !/[\r\n]/.test(name))
+      .map((entry) => entry.name + (isFolder(entry) ? "/" : ""))
+      .sort();
+  } catch {
+    return [];
+  }
+}
+
+function commonPrefix(sorted: readonly string[]): string {
+  const [first, last] = [graphemes(sorted[0] ?? ""), graphemes(sorted.at(-1) ?? "")];
+  const differs = first.findIndex((grapheme, index) => grapheme !== last[index]);
+  return (differs < 0 ? first : first.slice(0, differs)).join("");
+}
+
+/** Completes the path before the caret. `candidates` has the names that match, if there are several. */
+export function complete(editor: Editor, cwd: string): { editor: Editor; candidates: string[] } {
+  const { text, caret } = editor;
+  const before = text.slice(Math.max(0, caret - MAX_PATH_LENGTH), caret);
+  const quoted = OPEN_QUOTED_PATH.exec(before)?.[1];
+  const word = LAST_WORD.exec(before)?.[0] ?? "";
+  const add = (more: string) => replace(editor, caret, caret, more);
+  if (quoted === undefined && word === "") return { editor, candidates: [] };
+
+  const path = quoted ?? unescaped(word.replace(BEFORE_PATH, ""));
+  if (path === "~") return { editor: add("/"), candidates: [] };
+  const nameStart = path.lastIndexOf("/") + 1;
+  const prefix = path.slice(nameStart);
+  const names = namesStartingWith(prefix, resolve(cwd, expandHome(path.slice(0, nameStart))));
+  const rest = commonPrefix(names).slice(prefix.length);
+  const candidates = names.length > 1 ? names : [];
+  if (quoted === undefined) return { editor: add(escaped(rest)), candidates };
+  const closes = names.length === 1 && !rest.endsWith("/") && text[caret] !== '"';
+  return { editor: add(closes ? `${rest}"` : rest), candidates };
+}
+
+function withoutPunctuation(path: string): string {
+  let end = path.length;
+  while (end > 0 && CLOSING_PUNCTUATION.includes(path.charAt(end - 1)) && path[end - 2] !== "\\") end--;
+  return path.slice(0, end);
+}
+
+/** The paths of `@file` mentions, in order and as written, whether or not they exist. */
+export function mentionsIn(text: string): string[] {
+  const paths = [...text.matchAll(CODE_OR_MENTION)].map(
+    ({ groups }) => groups?.quoted ?? unescaped(withoutPunctuation(groups?.bare ?? "")),
+  );
+  return [...new Set(paths)].filter((path) => path !== "");
+}

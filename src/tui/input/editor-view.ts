@@ -1,0 +1,26 @@
+import { clipRow, type Row, span } from "../../render/text.ts";
+import type { Editor } from "./editor.ts";
+import { rowsAroundCaret, type VisualRow } from "./layout.ts";
+
+export type EditorView = { rows: Row[]; caret: { row: number; column: number } };
+
+function spansOf({ cells }: VisualRow): Row {
+  const runs: { text: string; isToken: boolean }[] = [];
+  for (const { shown, isToken } of cells) {
+    const last = runs.at(-1);
+    if (last?.isToken === isToken) last.text += shown;
+    else runs.push({ text: shown, isToken });
+  }
+  return runs.map(({ text, isToken }) => (isToken ? span(text, "accent") : span(text)));
+}
+
+/** At most `maxRows` rows, with the caret as near their middle as the draft allows. Its column is below `width`. */
+export function editorView(editor: Editor, width: number, maxRows: number): EditorView {
+  const height = Math.max(1, maxRows);
+  const { rows, row, column } = rowsAroundCaret(editor, width, height - 1);
+  const top = Math.max(0, Math.min(row - Math.floor(height / 2), rows.length - height));
+  return {
+    rows: rows.slice(top, top + height).map((visual) => clipRow(spansOf(visual), width)),
+    caret: { row: row - top, column },
+  };
+}

@@ -1,0 +1,80 @@
+// Past prompts, one JSON string a line, in a file that all running instances share. History is a convenience, so no
+// failure here is reported.
+
+import * as fs from "node:fs";
+import { dirname } from "node:path";
+import { openRegular, readAt, writeAtomically } from "../../base/files.ts";
+import { parseJson } from "../../base/json.ts";
+import { withLock } from "../../base/lock.ts";
+
+const MAX_ENTRIES = 1000;
+const MAX_ENTRY_BYTES = 100 * 1024;
+const MAX_FILE_BYTES = 2 * 1024 * 1024;
+
+const lineOf = (entry: string): string => `${JSON.stringify(entry)}\n`;
+
+function readTail(file: string, maxBytes: number): string {
+  const { fd, stats } = openRegular(file);
+  try {
+    const length = Math.min(stats.size, maxBytes);
+    return readAt(fd, stats.size - length, length).toString();
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+function lastEntries(file: string, maxBytes: number): string[] {
+  return readTail(file, maxBytes)
+    .split("\n")
+    .map(parseJson)
+    .filter((entry) => typeof entry === "string")
+    .filter((entry, index, entries) => entry !== entries[index - 1])
+    .slice(-MAX_ENTRIES);
+}
+
+/** Oldest first. An entry that repeats the one before it is left out. */
+export function loadHistory(file: string): string[] {
+  try {
+    return lastEntries(file, MAX_FILE_BYTES);
+  } catch {
+    return [];
+  }
+}
+
+function appendAndTrim(file: string, text: string): void {
+  const isTorn = fs.existsSync(file) && !["", "\n"].includes(readTail(file, 1));
+  fs.appendFileSync(file, (isTorn ? "\n" : "") + lineOf(text), { mode: 0o600 });
+  if (fs.statSync(file).size <= MAX_FILE_BYTES) return;
+  writeAtomically(
+    file,
+    lastEntries(file, MAX_FILE_BYTES / 2)
+      .map(lineOf)
+      .join(""),
+    0o600,
+  );
+}
+
+/** Writes at once, unless another instance is writing: then it waits its turn in the background. */
+export function appendHistory(file: string, text: string): void {
+  if (text.trim() === "" || Buffer.byteLength(text) > MAX_ENTRY_BYTES) return;
+  const append = async () => {
+    fs.mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    await withLock(`${file}.lock`, () => appendAndTrim(file, text));
+  };
+  append().catch(() => {});
+}
+
+/** The index of the nearest entry that holds `query` in any case, going in `direction` from `from` inclusive. */
+export function searchHistory(
+  entries: readonly string[],
+  query: string,
+  from: number,
+  direction: -1 | 1,
+): number | undefined {
+  const wanted = query.toLowerCase();
+  const start = direction < 0 ? Math.min(from, entries.length - 1) : Math.max(from, 0);
+  for (let index = start; index >= 0 && index < entries.length; index += direction) {
+    if (entries[index]?.toLowerCase().includes(wanted)) return index;
+  }
+  return undefined;
+}

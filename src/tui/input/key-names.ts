@@ -1,0 +1,83 @@
+// What one character or one complete escape sequence means. A key has one name in every terminal protocol.
+
+import { lookup } from "../../base/json.ts";
+
+/** `text` comes with the names "text" and "paste". Modifiers prefix a name in the order "ctrl+alt+shift+". */
+export type Key = { name: string; text?: string };
+
+// Terminals send one more than the sum of these bits.
+const SHIFT = 1;
+export const ALT = 2;
+const CTRL = 4;
+const META = 8;
+const LOCKS = 64 | 128;
+const RELEASE_EVENT = 3;
+
+const CHARACTER_KEYS: Record<string, string> = { "\t": "tab", "\r": "enter", "\x1b": "escape", "\x7f": "backspace" };
+const LETTER_KEYS: Record<string, string> = { A: "up", B: "down", C: "right", D: "left", F: "end", H: "home" };
+const TILDE_KEYS: Record<string, string> = {
+  1: "home",
+  3: "delete",
+  4: "end",
+  5: "pageup",
+  6: "pagedown",
+  7: "home",
+  8: "end",
+};
+
+// Extended protocols tell these from Enter, Tab and Esc, but people who press them mean the same.
+const CTRL_ALIASES: Record<string, string> = { m: "enter", i: "tab", "[": "escape" };
+
+// kitty numbers the keypad from here, in the private use area: first the characters, then the keys that move.
+const KEYPAD_START = 57399;
+const KEYPAD_CHARACTERS = "0123456789./*-+\r=,";
+const KEYPAD_KEYS = ["left", "right", "up", "down", "pageup", "pagedown", "home", "end", undefined, "delete"];
+
+function named(name: string | undefined, modifiers: number): Key | undefined {
+  if (name === undefined || modifiers & ~(CTRL | ALT | SHIFT)) return undefined;
+  const prefix = (bit: number, text: string) => (modifiers & bit ? text : "");
+  return { name: prefix(CTRL, "ctrl+") + prefix(ALT, "alt+") + prefix(SHIFT, "shift+") + name };
+}
+
+export function keyOfCharacter(character: string, modifiers = 0): Key | undefined {
+  const special = lookup(CHARACTER_KEYS, character);
+  if (special) return named(special, modifiers);
+  if (character < " ") {
+    return named(String.fromCharCode(character.charCodeAt(0) + 0x40).toLowerCase(), modifiers | CTRL);
+  }
+  if (/[\p{Cc}\p{Co}\p{Cs}]/u.test(character)) return undefined;
+
+  const [lower, upper] = [character.toLowerCase(), character.toUpperCase()];
+  if (modifiers === 0 || modifiers === SHIFT) return { name: "text", text: modifiers ? upper : character };
+  const alias = modifiers === CTRL ? lookup(CTRL_ALIASES, character) : undefined;
+  if (alias) return { name: alias };
+  if (lower !== upper) return named(lower, character === lower ? modifiers : modifiers | SHIFT);
+  // Shift is how a symbol is typed, so it is no part of the name. kitty reports Ctrl+_ by its unshifted key.
+  return named(character === "-" && modifiers & SHIFT ? "_" : character, modifiers & ~SHIFT);
+}
+
+function keyOfCode(code: number | undefined, modifiers: number): Key | undefined {
+  if (!code || code > 0x10ffff) return undefined;
+  const movement = KEYPAD_KEYS[code - KEYPAD_START - KEYPAD_CHARACTERS.length];
+  if (movement) return named(movement, modifiers);
+  return keyOfCharacter(KEYPAD_CHARACTERS[code - KEYPAD_START] ?? String.fromCodePoint(code), modifiers);
+}
+
+/** For a whole CSI or SS3 sequence. Reports, key releases and keys without a name give undefined. */
+export function keyOfSequence(sequence: string, extraModifiers = 0): Key | undefined {
+  const [, introducer, parameters = "", final = ""] = /^\x1b([[O])([\d:;]*)(.)$/.exec(sequence) ?? [];
+  const fields = parameters.split(";").map((field) => field.split(":").map(Number));
+  const isSs3 = introducer === "O";
+  const [code, shiftedCode] = fields[0] ?? [];
+  const [reported, event] = (isSs3 ? fields.at(-1) : fields[1]) ?? [];
+  if (event === RELEASE_EVENT) return undefined;
+  const modifiers = (((reported || 1) - 1) & ~LOCKS) | extraModifiers;
+
+  if (isSs3 && final === "M") return named("enter", modifiers);
+  if (!isSs3 && final === "u") return keyOfCode(shiftedCode || code, modifiers);
+  if (final === "~" && code === 27) return keyOfCode(fields[2]?.[0], modifiers);
+  if (final === "Z") return named("tab", modifiers | SHIFT);
+  const name = final === "~" ? lookup(TILDE_KEYS, String(code)) : lookup(LETTER_KEYS, final);
+  // iTerm2 can report Option as Meta.
+  return named(name, modifiers & META ? (modifiers & ~META) | ALT : modifiers);
+}

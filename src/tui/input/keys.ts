@@ -1,0 +1,135 @@
+// Bytes from a terminal to keys. A read may end anywhere, so what is unfinished waits for the next one. The caller
+// owns the clock.
+
+import { StringDecoder } from "node:string_decoder";
+import { unfinishedTail } from "../../base/text.ts";
+import { ALT, type Key, keyOfCharacter, keyOfSequence } from "./key-names.ts";
+
+export type { Key };
+
+export type KeyDecoder = {
+  push(bytes: Buffer): Key[];
+  /** How long a silence must last before `flush` is due. Undefined when nothing is held back. */
+  waitMs(): number | undefined;
+  flush(): Key[];
+};
+
+/** The first `length` characters are used up, whether or not they made a key. */
+type Scanned = { length: number; key?: Key };
+type Paste = { isMarked: boolean; parts: string[] };
+
+const ESCAPE_WAIT_MS = 30;
+const UNMARKED_PASTE_WAIT_MS = 30;
+// A sequence that is well begun cannot be a key press, so waiting for a slow link costs nothing.
+const TORN_SEQUENCE_WAIT_MS = 500;
+const PASTE_END_WAIT_MS = 3000;
+
+const ESC = "\x1b";
+const PASTE_START = "\x1b[200~";
+const PASTE_END = "\x1b[201~";
+
+// The Linux console's function keys, CSI, SS3, and the strings (OSC, DCS, APC) in which terminals answer queries.
+const SEQUENCE = /^\x1b(?:\[\[[A-E]|\[(?!\[)[ -?]*[@-~]|O[\d;]*[@-~]|[\]P_][^\0-\x1f]*(?:\x07|\x1b\\))/;
+const SEQUENCE_START = /^\x1b(?:\[\[|\[[ -?]*|O[\d;]*|[\]P_][^\0-\x1f]*(?:\x1b$)?)/;
+const SEQUENCES_AND_CONTROLS = new RegExp(`${SEQUENCE.source.slice(1)}|[^\\P{Cc}\\t\\r\\n]`, "gu");
+const PRINTABLE = /^[^\0-\x1f\x7f-\x9f]+/;
+const TEXT_AFTER_NEWLINE = /^[^\0-\x08\n-\x1f\x7f]*[\r\n]+[^\0-\x08\n-\x1f\x7f]/;
+
+/** `input` starts with ESC. Undefined means that more input could change the answer, which `isFinal` rules out. */
+function scanEscape(input: string, isFinal: boolean, modifiers = 0): Scanned | undefined {
+  const sequence = SEQUENCE.exec(input)?.[0];
+  if (sequence) return { length: sequence.length, key: keyOfSequence(sequence, modifiers) };
+
+  const begun = SEQUENCE_START.exec(input)?.[0] ?? ESC;
+  if (begun.length === input.length && !isFinal) return undefined;
+  if (begun.length > 2) return { length: begun.length };
+
+  const [, next] = input;
+  if (next === undefined || next === ESC) return { length: 1, key: { name: "escape" } };
+  return { length: 1 + next.length, key: keyOfCharacter(next, ALT) };
+}
+
+/** Some terminals send Alt with an arrow as ESC and the arrow's sequence. Any other doubled ESC starts with Esc. */
+function scanDoubledEscape(input: string, isFinal: boolean): Scanned | undefined {
+  const rest = input.slice(1);
+  const second = scanEscape(rest, isFinal, ALT);
+  if (!second) return undefined;
+  return second.key && SEQUENCE.test(rest)
+    ? { length: 1 + second.length, key: second.key }
+    : { length: 1, key: { name: "escape" } };
+}
+
+function scan(input: string, isFinal: boolean): Scanned | undefined {
+  if (input.startsWith(ESC + ESC)) return scanDoubledEscape(input, isFinal);
+  if (input.startsWith(ESC)) return scanEscape(input, isFinal);
+  const text = PRINTABLE.exec(input)?.[0];
+  return text
+    ? { length: text.length, key: { name: "text", text } }
+    : { length: 1, key: keyOfCharacter(input.charAt(0)) };
+}
+
+function keyOfPaste({ isMarked, parts }: Paste): Key {
+  const raw = parts.join("");
+  // Without markers, a report that came in the middle cannot be told from pasted escapes.
+  const text = isMarked ? raw : raw.replace(SEQUENCES_AND_CONTROLS, "");
+  return { name: "paste", text: text.replace(/\r\n?/g, "\n") };
+}
+
+export function createKeyDecoder(): KeyDecoder {
+  const utf8 = new StringDecoder("utf8");
+  let pending = "";
+  let paste: Paste | undefined;
+
+  function take(length: number): string {
+    const taken = pending.slice(0, length);
+    pending = pending.slice(length);
+    return taken;
+  }
+
+  /** Moves input into the paste, so that none is searched twice. True if the paste is over. */
+  function collect({ isMarked, parts }: Paste, isFinal: boolean): boolean {
+    const end = isMarked ? pending.indexOf(PASTE_END) : -1;
+    if (end >= 0) {
+      parts.push(take(end));
+      take(PASTE_END.length);
+      return true;
+    }
+    parts.push(take(pending.length - (isMarked ? unfinishedTail(pending, PASTE_END) : 0)));
+    return isFinal;
+  }
+
+  function drain(isFinal: boolean): Key[] {
+    const keys: Key[] = [];
+    while (paste || pending) {
+      if (paste) {
+        if (!collect(paste, isFinal)) break;
+        keys.push(keyOfPaste(paste));
+        paste = undefined;
+      } else if (pending.startsWith(PASTE_START)) {
+        take(PASTE_START.length);
+        paste = { isMarked: true, parts: [] };
+      } else if (TEXT_AFTER_NEWLINE.test(pending)) {
+        paste = { isMarked: false, parts: [] };
+      } else {
+        const scanned = scan(pending, isFinal);
+        if (!scanned) break;
+        take(scanned.length);
+        if (scanned.key) keys.push(scanned.key);
+      }
+    }
+    return keys;
+  }
+
+  return {
+    push(bytes) {
+      pending += utf8.write(bytes);
+      return drain(false);
+    },
+    waitMs() {
+      if (paste) return paste.isMarked ? PASTE_END_WAIT_MS : UNMARKED_PASTE_WAIT_MS;
+      if (!pending) return undefined;
+      return pending.length > 2 ? TORN_SEQUENCE_WAIT_MS : ESCAPE_WAIT_MS;
+    },
+    flush: () => drain(true),
+  };
+}
