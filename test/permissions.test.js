@@ -85,11 +85,13 @@ describe("modes", () => {
     });
     const terminal = openTerminal(t, box);
     await terminal.launch(["go"]);
-    await terminal.waitFor(/touch made # \\x1b\[2K\\r\\u\{202e\}ok\n +in \/.*60 s[\s\S]*Allow\?/);
-    terminal.enter("a");
-    await terminal.waitFor(/Denied[\s\S]*Allow\?/);
+    await terminal.waitFor(/\$ touch made # \\x1b\[2K\\r\\u\{202e\}ok.*\n│ in \/.*timeout 60s/);
+    await terminal.answer("a");
+    await terminal.waitFor(/❯ a/);
+    await terminal.answer("n");
+    await terminal.waitFor(/denied[\s\S]*y yes/);
     assert.ok(!box.exists("made"));
-    terminal.enter("y");
+    await terminal.answer("y");
     await terminal.waitFor(/Done\./);
     assert.ok(box.exists("made"));
   });

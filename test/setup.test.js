@@ -27,7 +27,7 @@ describe("the first launch", { ...needs("tmux"), concurrency: 2 }, () => {
     await terminal.launch(["write a file"]);
     await answer(terminal, new RegExp(`1\\. Local server +${endpoint.url}\n +2\\. Anthropic[^]*Endpoint`), "1");
     await answer(terminal, /1\. scripted[\s\S]*Model \(Enter for 1\)/, "");
-    await answer(terminal, /\+ hello[\s\S]*Allow\?/, "y");
+    await terminal.answer("y");
     await answer(terminal, /Written\.[\s\S]*❯/, "/exit");
     await terminal.waitFor(/exited 0/);
     assert.deepEqual([saved(box), box.read("a")], [{ base_url: endpoint.url, model: "scripted" }, "hello"]);

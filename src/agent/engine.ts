@@ -1,95 +1,131 @@
 // Commands in, events out. The engine never prints, reads the keyboard or knows who is listening.
 
 import { messageOf, UsageError } from "../base/errors.ts";
+import type { Mode } from "../config/schema.ts";
 import { ProviderError } from "../llm/errors.ts";
+import { connect } from "../llm/http.ts";
 import { resolveTarget } from "../llm/target.ts";
 import type { Target } from "../llm/types.ts";
 import { FORMAT_VERSION } from "../sessions/record.ts";
+import { recordPrompt, runUserCommand } from "./input.ts";
 import { describeMode, note, systemPrompt } from "./prompt.ts";
-import type { Answer, Approval, Command, Event } from "./protocol.ts";
-import { createSession, type Options } from "./session.ts";
+import type { Answer, Approval, Command, Event, Prompt } from "./protocol.ts";
+import { createSession, type Errand, type Options, type Session } from "./session.ts";
 import { type Ending, failed, runTurn } from "./turn.ts";
 
 export type Engine = {
   sessionId: string;
+  transcriptFile: string;
   send(command: Command): void;
   /** Interrupts any turn, and resolves when it has ended and been saved. */
   close(): Promise<void>;
 };
 
-type Prompt = Extract<Command, { type: "prompt" }>;
+/** One question at a time, in the order asked. */
+function createQuestions(emit: Session["emit"]) {
+  let queue: Promise<unknown> = Promise.resolve();
+  let open: { callId: string; answer(answer: Answer): void } | undefined;
+  return {
+    ask(approval: Approval, signal: AbortSignal): Promise<Answer> {
+      const pose = (answer: (answer: Answer) => void) => {
+        open = { callId: approval.callId, answer };
+        emit(approval);
+      };
+      const answered = queue.then(() => (signal.aborted ? { allow: false } : new Promise<Answer>(pose)));
+      queue = answered;
+      return answered;
+    },
+    answer: (callId: string, answer: Answer) => open?.callId === callId && open.answer(answer),
+    withdraw: () => open?.answer({ allow: false }),
+  };
+}
+
+function endingOfThrown(error: unknown, signal: AbortSignal): Ending {
+  if (signal.aborted) return { stop: "interrupted" };
+  if (error instanceof ProviderError) return failed(error);
+  return { stop: "error", error: error instanceof UsageError ? error.message : `Internal error: ${messageOf(error)}` };
+}
 
 export function createEngine(options: Options & { target?: Target }, listener: (event: Event) => void): Engine {
   const session = createSession(options, listener);
-  let { target } = options;
+  const questions = createQuestions(session.emit);
+  const steering: Prompt[] = [];
+  /** What the next turn will use. */
+  let next = { connection: options.connection, effort: options.settings.reasoning_effort, target: options.target };
   let turns = Promise.resolve();
   let interrupter = new AbortController();
   /** The mode that the model was last told of. Undefined until the session has begun. */
-  let announced: Options["mode"] | undefined;
-  let questions: Promise<unknown> = Promise.resolve();
-  let open: { callId: string; answer(answer: Answer): void } | undefined;
+  let announced: Mode | undefined;
 
-  /** One question at a time, in the order asked. */
-  function approve(approval: Approval, signal: AbortSignal): Promise<Answer> {
-    const answered = questions.then(() => {
-      if (signal.aborted) return { allow: false };
-      return new Promise<Answer>((answer) => {
-        open = { callId: approval.callId, answer };
-        session.emit(approval);
-      });
-    });
-    questions = answered;
-    return answered;
-  }
-
-  function begin({ text, images }: Prompt): void {
+  function announce(): void {
     const { id, workspace, tools, policy, attended } = session;
     if (announced === undefined) {
       session.record({ type: "session", version: FORMAT_VERSION, id, workspace: workspace.root });
       session.record({ type: "setup", system: systemPrompt(session), tools: tools.map((tool) => tool.spec) });
     } else if (announced !== policy.mode) session.record(note(describeMode(policy.mode, attended)));
     announced = policy.mode;
-    session.record({ type: "user", text, images: images?.length ? images : undefined });
   }
 
-  async function attempt(prompt: Prompt, signal: AbortSignal): Promise<Ending> {
-    try {
-      begin(prompt);
-      target ??= await resolveTarget(session.connection, session.settings.reasoning_effort, signal);
-      return await runTurn({ session, target, signal, approve: (approval) => approve(approval, signal) });
-    } catch (error) {
-      if (signal.aborted) return { stop: "interrupted" };
-      if (error instanceof ProviderError) return failed(error);
-      return {
-        stop: "error",
-        error: error instanceof UsageError ? error.message : `Internal error: ${messageOf(error)}`,
-      };
-    }
+  function enqueue(work: (errand: Errand) => Promise<Ending>): void {
+    const { signal } = interrupter;
+    turns = turns.then(async () => {
+      announce();
+      const errand = { session, signal, approve: (approval: Approval) => questions.ask(approval, signal) };
+      const ending = await work(errand).catch((error) => endingOfThrown(error, signal));
+      steering.length = 0;
+      session.record({ type: "turn_end", ...ending });
+    });
+  }
+
+  async function converse(prompt: Prompt, errand: Errand): Promise<Ending> {
+    const chosen = next;
+    await recordPrompt(prompt, errand);
+    chosen.target ??= await resolveTarget(chosen.connection, chosen.effort, errand.signal);
+    session.emit({ type: "model", model: chosen.target.model });
+    return runTurn({ ...errand, ...chosen, target: chosen.target, steering });
   }
 
   function send(command: Command): void {
+    const { policy } = session;
     switch (command.type) {
-      case "prompt": {
-        const { signal } = interrupter;
-        turns = turns.then(async () => session.record({ type: "turn_end", ...(await attempt(command, signal)) }));
+      case "prompt":
+        enqueue((errand) => converse(command, errand));
         break;
-      }
+      case "steer":
+        steering.push(command);
+        break;
+      case "shell":
+        enqueue((errand) =>
+          runUserCommand(command.command, errand).then(() => ({
+            stop: errand.signal.aborted ? "interrupted" : "done",
+          })),
+        );
+        break;
       case "approve":
-        if (open?.callId === command.callId) open.answer(command);
+        questions.answer(command.callId, command);
         break;
       case "set_mode":
-        if (command.mode !== session.policy.mode) session.policy = { ...session.policy, mode: command.mode };
+        if (command.mode !== policy.mode) session.policy = { ...policy, mode: command.mode };
         break;
+      case "add_rules":
+        session.policy = { ...policy, rules: [...policy.rules, ...command.rules] };
+        break;
+      case "configure": {
+        const connection = command.endpoint ? connect(command.endpoint, next.connection) : next.connection;
+        next = { connection, effort: command.effort ?? next.effort, target: undefined };
+        break;
+      }
       case "interrupt":
         interrupter.abort();
         interrupter = new AbortController();
-        open?.answer({ allow: false });
+        questions.withdraw();
         break;
     }
   }
 
   return {
     sessionId: session.id,
+    transcriptFile: session.transcript.file,
     send,
     async close() {
       send({ type: "interrupt" });

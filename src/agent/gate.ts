@@ -1,5 +1,6 @@
 // The one way from a call to its result: validate, describe the effect, judge it, ask, run.
 
+import { isDeepStrictEqual } from "node:util";
 import { codeOf, messageOf, reasonOf } from "../base/errors.ts";
 import { parseJson, stringOf } from "../base/json.ts";
 import { didYouMean } from "../base/suggest.ts";
@@ -10,10 +11,18 @@ import { judgePath } from "../policy/paths.ts";
 import { judge } from "../policy/policy.ts";
 import { reasonFor, type Verdict, verdictOf } from "../policy/verdict.ts";
 import type { ResultEntry } from "../sessions/record.ts";
-import { type Action, type Effect, type Failure, failure, isFailure, type ToolResult } from "../tools/tool.ts";
+import {
+  type Action,
+  type Effect,
+  type Failure,
+  failure,
+  isFailure,
+  type ToolContext,
+  type ToolResult,
+} from "../tools/tool.ts";
 import { locate, shownPath } from "../tools/workspace.ts";
 import { withSandbox } from "./sandboxing.ts";
-import type { Session, Turn } from "./session.ts";
+import type { Errand, Session } from "./session.ts";
 
 const NOT_RUN = failure("Not run: the user interrupted the turn.");
 
@@ -34,58 +43,80 @@ function prepare(call: Call, session: Session): Action | Failure {
 }
 
 /** Undefined lets the call run. */
-async function askUser(call: Call, effect: Effect, judged: Verdict, turn: Turn): Promise<Failure | undefined> {
-  const { session, signal } = turn;
+async function askUser(
+  call: Call,
+  action: Action,
+  judged: Verdict,
+  context: ToolContext,
+  errand: Errand,
+): Promise<Failure | undefined> {
+  const { session, signal } = errand;
+  const { effect } = action;
   const reason = reasonFor(judged);
   if (!session.attended) return denial(`Denied: ${reason} Nobody is here to approve it.`);
-  const question = { callId: call.id, name: call.name, input: argumentsOf(call) ?? {}, effect, reason };
-  const answer = await turn.approve({
+
+  const preview = async () => (action.previews ? action.run({ ...context, isPreview: true }) : undefined);
+  const shown = await preview();
+  const isRoutine = judged.objections.every((objection) => objection.isRoutine);
+  // Nobody need be asked about an edit that will miss, unless even the miss would show too much.
+  if (shown && !shown.ok && isRoutine) return shown;
+  const diff = shown?.ok ? shown.diff : undefined;
+  const rules = await (await import("../policy/suggest.ts")).suggestRules(call.name, effect, session.policy);
+  const spans = judged.objections.flatMap(({ span }) => span ?? []);
+  const answer = await errand.approve({
     type: "approval",
-    ...question,
-    spans: judged.objections.flatMap(({ span }) => span ?? []),
+    callId: call.id,
+    name: call.name,
+    effect,
+    reason,
+    spans,
+    diff,
+    isRoutine,
+    rules,
   });
   if (signal.aborted) return NOT_RUN;
   if (!answer.allow) return denial(answer.message ? `Denied. The user says: ${answer.message}` : "Denied by the user.");
+
   // A question can stay open for hours, and its answer covers only what was shown.
   const again = prepare(call, session);
-  const isSame = !isFailure(again) && JSON.stringify(again.effect) === JSON.stringify(effect);
-  return isSame ? undefined : failure("Not run: its paths changed while it waited for approval.");
+  const isSame =
+    !isFailure(again) && isDeepStrictEqual(again.effect, effect) && isDeepStrictEqual(await preview(), shown);
+  return isSame ? undefined : failure("Not run: its files changed while it waited for approval. Read them again.");
 }
 
-function crashed(error: unknown, { session, signal }: Turn): Failure {
+function crashed(error: unknown, { session, signal }: Errand): Failure {
   if (signal.aborted) return failure("Interrupted by the user.");
   const { path } = error as NodeJS.ErrnoException;
   if (!codeOf(error)) return failure(`The tool failed unexpectedly: ${messageOf(error)}`);
   return failure(`${path ? shownPath(session.workspace, path) : "Failed"}: ${reasonOf(error)}.`);
 }
 
-async function admit(call: Call, action: Action, turn: Turn): Promise<ToolResult & { durationMs?: number }> {
-  const { session, signal } = turn;
+async function admit(call: Call, action: Action, errand: Errand): Promise<ToolResult & { durationMs?: number }> {
+  const { session, signal } = errand;
   const { effect } = action;
-  const judgedBy = session.policy;
-  const { judged, confine } = await withSandbox(await judge(call.name, effect, judgedBy), effect, session);
+  const { workspace, settings, seen, redactor, policy } = session;
+  const { judged, confine } = await withSandbox(await judge(call.name, effect, policy), effect, session);
   if (judged.verdict === "refuse") return denial(`Refused: ${reasonFor(judged)}`);
-  const isApproved = judged.verdict === "ask";
-  const stopped = isApproved && (await askUser(call, effect, judged, turn));
-  if (stopped) return stopped;
 
-  // A change of mode replaces the policy, and so withdraws what the old one granted, even if the mode comes back.
-  const mayContinue = () =>
-    !signal.aborted && (session.policy === judgedBy || (isApproved && judgedBy.mode !== "unguarded"));
-  if (!mayContinue()) return signal.aborted ? NOT_RUN : admit(call, action, turn);
+  const asks = judged.verdict === "ask";
+  const context: ToolContext = {
+    ...{ workspace, settings, seen, redactor, signal, confine },
+    confined: policy.mode !== "unguarded",
+    // A change of mode replaces the policy, and so withdraws what the old one granted, even if the mode comes back.
+    mayContinue: () => !signal.aborted && (session.policy === policy || (asks && policy.mode !== "unguarded")),
+    refusal(access, place) {
+      const found = verdictOf(judgePath(call.name, access, place, policy));
+      return found.verdict === "run" || (found.verdict === "ask" && asks) ? undefined : reasonFor(found);
+    },
+    onOutput: (text) => session.emit({ type: "output", callId: call.id, text }),
+  };
+  const stopped = asks && (await askUser(call, action, judged, context, errand));
+  if (stopped) return stopped;
+  if (!context.mayContinue()) return signal.aborted ? NOT_RUN : admit(call, action, errand);
 
   session.emit({ type: "call_start", callId: call.id, name: call.name, subject: effect.subject });
   const started = performance.now();
-  const { workspace, settings, seen, redactor } = session;
-  const result = await action.run({
-    ...{ workspace, settings, seen, redactor, signal, mayContinue, confine },
-    confined: judgedBy.mode !== "unguarded",
-    refusal(access, place) {
-      const found = verdictOf(judgePath(call.name, access, place, judgedBy));
-      return found.verdict === "run" || (found.verdict === "ask" && isApproved) ? undefined : reasonFor(found);
-    },
-  });
-  return { ...result, durationMs: Math.round(performance.now() - started) };
+  return { ...(await action.run(context)), durationMs: Math.round(performance.now() - started) };
 }
 
 export function resultEntry(call: Call, result: ToolResult, effect?: Effect): ResultEntry {
@@ -109,14 +140,14 @@ function intendedTargets(call: Call, { tools, workspace }: Session): string[] | 
 }
 
 /** Never throws: whatever happens, the call gets a result. */
-export async function settle(call: Call, turn: Turn): Promise<ResultEntry> {
+export async function settle(call: Call, errand: Errand): Promise<ResultEntry> {
   let effect: Effect | undefined;
   try {
-    const action = turn.signal.aborted ? NOT_RUN : prepare(call, turn.session);
-    if (isFailure(action)) return { ...resultEntry(call, action), targets: intendedTargets(call, turn.session) };
+    const action = errand.signal.aborted ? NOT_RUN : prepare(call, errand.session);
+    if (isFailure(action)) return { ...resultEntry(call, action), targets: intendedTargets(call, errand.session) };
     effect = action.effect;
-    return resultEntry(call, await admit(call, action, turn), effect);
+    return resultEntry(call, await admit(call, action, errand), effect);
   } catch (error) {
-    return resultEntry(call, crashed(error, turn), effect);
+    return resultEntry(call, crashed(error, errand), effect);
   }
 }

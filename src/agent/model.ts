@@ -30,12 +30,12 @@ function createRelay({ session }: Turn) {
 async function request(turn: Turn, answerOnly: boolean): Promise<Reply | ProviderError> {
   const { session, target, signal } = turn;
   const { settings, conversation } = session;
-  const limits = { effort: settings.reasoning_effort, maxOutputTokens: settings.max_output_tokens };
+  const limits = { effort: turn.effort, maxOutputTokens: settings.max_output_tokens };
   const origin = originOf(target);
   let relay = createRelay(turn);
   try {
     const reply = await ask(
-      session.connection,
+      turn.connection,
       target,
       { ...conversation, ...limits, cacheKey: session.id, answerOnly },
       {

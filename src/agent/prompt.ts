@@ -1,6 +1,7 @@
 // What flash tells the model. The system prompt is written once a session; later changes are appended as notes.
 
 import type { Mode } from "../config/schema.ts";
+import type { UserEntry } from "../sessions/record.ts";
 import type { Session } from "./session.ts";
 
 const AGENT = `You are flash, a coding agent working in the user's project through tools.
@@ -40,4 +41,8 @@ export function systemPrompt({ tools, workspace, policy, attended, settings }: S
   return `${AGENT}\n\n${facts.filter(Boolean).join("\n")}`;
 }
 
-export const note = (text: string) => ({ type: "user", by: "flash", text: `[Note from flash: ${text}]` }) as const;
+export const note = (text: string, body?: string): UserEntry => ({
+  type: "user",
+  by: "flash",
+  text: `[Note from flash: ${text}]${body ? `\n${body}` : ""}`,
+});

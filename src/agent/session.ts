@@ -2,7 +2,7 @@
 
 import type { Redactor } from "../base/secrets.ts";
 import type { Rule } from "../config/permissions.ts";
-import type { Mode, Settings } from "../config/schema.ts";
+import type { Effort, Mode, Settings } from "../config/schema.ts";
 import type { Connection } from "../llm/http.ts";
 import type { Target } from "../llm/types.ts";
 import { createPolicy } from "../policy/policy.ts";
@@ -13,7 +13,7 @@ import type { Sandbox } from "../tools/sandbox/sandbox.ts";
 import { createSeenFiles, type SeenFiles } from "../tools/seen.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Workspace } from "../tools/workspace.ts";
-import type { Answer, Approval, Event } from "./protocol.ts";
+import type { Answer, Approval, Event, Prompt } from "./protocol.ts";
 
 export type Options = {
   connection: Connection;
@@ -42,13 +42,16 @@ export type Session = Omit<Options, "mode" | "rules"> & {
   record(entry: Entry): void;
 };
 
-export type Turn = {
+/** What the gate needs of a turn. */
+export type Errand = {
   session: Session;
-  target: Target;
   signal: AbortSignal;
   /** An interrupt answers no. */
   approve(approval: Approval): Promise<Answer>;
 };
+
+/** The model and the effort are those that the turn began with. */
+export type Turn = Errand & { connection: Connection; target: Target; effort: Effort; steering: Prompt[] };
 
 export function createSession({ mode, rules, ...options }: Options, listener: (event: Event) => void): Session {
   const { workspace, redactor } = options;

@@ -8,6 +8,7 @@ import type { TurnStop } from "../sessions/record.ts";
 import { failure } from "../tools/tool.ts";
 import { runBatch } from "./batch.ts";
 import { resultEntry, settle } from "./gate.ts";
+import { recordPrompt } from "./input.ts";
 import { askModel } from "./model.ts";
 import { note } from "./prompt.ts";
 import type { Turn } from "./session.ts";
@@ -22,6 +23,7 @@ export async function runTurn(turn: Turn): Promise<Ending> {
   const { maxRounds = Infinity } = turn.session;
   let cutOffs = 0;
   for (let round = 0; round < maxRounds; round++) {
+    for (const prompt of turn.steering.splice(0)) await recordPrompt(prompt, turn);
     const reply = await askModel(turn);
     if (reply instanceof ProviderError) return failed(reply);
     const calls = callsOf(reply.parts);
@@ -30,7 +32,7 @@ export async function runTurn(turn: Turn): Promise<Ending> {
     turn.signal.throwIfAborted();
 
     cutOffs = reply.stop === "max_tokens" ? cutOffs + 1 : 0;
-    const wantsMore = calls.length > 0 || reply.stop === "pause";
+    const wantsMore = calls.length > 0 || reply.stop === "pause" || turn.steering.length > 0;
     const canGoOn = reply.stop !== "refusal" && reply.stop !== "context" && cutOffs < MAX_CUT_OFFS;
     if (!wantsMore || !canGoOn) return endingOf(reply);
   }

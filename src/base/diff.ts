@@ -65,15 +65,27 @@ export function countChanges(before: string, after: string): { added: number; re
   return counts;
 }
 
-/** The changed lines in unified form, without context. */
-export function formatDiff(before: string, after: string): string {
+/** Unified hunks, with no file header. */
+export function formatDiff(before: string, after: string, context = 0): string {
   const [old, current] = [linesOf(before), linesOf(after)];
   const marked = (sign: string) => (line: string) => sign + line.replace(/\r?\n$/, "");
-  return diffLines(old, current)
-    .flatMap(({ from, to, newFrom, newTo }) => [
-      `@@ -${from + 1},${to - from} +${newFrom + 1},${newTo - newFrom} @@`,
-      ...old.slice(from, to).map(marked("-")),
-      ...current.slice(newFrom, newTo).map(marked("+")),
-    ])
-    .join("\n");
+  const hunks: Change[][] = [];
+  for (const change of diffLines(old, current)) {
+    const hunk = hunks.at(-1);
+    if (hunk && change.from - (hunk.at(-1)?.to ?? 0) <= 2 * context) hunk.push(change);
+    else hunks.push([change]);
+  }
+  const rows = hunks.flatMap((hunk) => {
+    const [{ from = 0, newFrom = 0 } = {}] = hunk;
+    const lead = Math.min(context, from);
+    const body = hunk.flatMap((change, i) => [
+      ...old.slice(change.from, change.to).map(marked("-")),
+      ...current.slice(change.newFrom, change.newTo).map(marked("+")),
+      ...old.slice(change.to, hunk[i + 1]?.from ?? change.to + context).map(marked(" ")),
+    ]);
+    const count = (without: string) => lead + body.filter((row) => row[0] !== without).length;
+    const header = `@@ -${from - lead + 1},${count("+")} +${newFrom - lead + 1},${count("-")} @@`;
+    return [header, ...old.slice(from - lead, from).map(marked(" ")), ...body];
+  });
+  return rows.join("\n");
 }

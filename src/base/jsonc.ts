@@ -3,7 +3,7 @@
 
 import { type Json, parseJson } from "./json.ts";
 
-type Node = { value: Json; start: number; end: number; members?: Member[] };
+type Node = { value: Json; start: number; end: number; members?: Member[]; items?: Node[] };
 type Member = { key: string; start: number; node: Node };
 
 export class JsonSyntaxError extends Error {}
@@ -62,7 +62,10 @@ function parseTree(text: string): Node {
       const members = items("}", () => member(depth + 1));
       return { value: Object.fromEntries(members.map(({ key, node }) => [key, node.value])), start, end: at, members };
     }
-    if (take("[")) return { value: items("]", () => node(depth + 1).value), start, end: at };
+    if (take("[")) {
+      const nodes = items("]", () => node(depth + 1));
+      return { value: nodes.map(({ value }) => value), start, end: at, items: nodes };
+    }
     const token = matchAt(SCALAR, text, at);
     const value = parseJson(token);
     if (value === undefined) fail(text[at] === '"' ? "text closed on this line, with backslashes doubled" : "a value");
@@ -80,8 +83,9 @@ const isBlank = (text: string): boolean => matchAt(BLANK, text, 0).length === te
 /** A text with nothing but comments in it is an empty object. */
 export const parseJsonc = (text: string): Json => (isBlank(text) ? {} : parseTree(text).value);
 
-/** Returns `text` with one value set. Every other character stays where it is. */
-export function setInJsonc(text: string, path: readonly string[], value: Json): string {
+/** Returns `text` with one value set, or with `appends` added to a list. Every other character stays where it is. */
+export function setInJsonc(text: string, path: readonly string[], given: Json, appends = false): string {
+  const value = appends ? [given] : given;
   const newline = text.includes("\r\n") ? "\r\n" : "\n";
   if (isBlank(text)) return setInJsonc(`${text}${/[^\n]$/.test(text) ? newline : ""}{}${newline}`, path, value);
 
@@ -101,14 +105,14 @@ export function setInJsonc(text: string, path: readonly string[], value: Json): 
   };
   const [key, ...deeper] = path.slice(depth);
   const outer = unit.repeat(depth);
-  if (key === undefined || !node.members) {
-    return text.slice(0, node.start) + format(path.slice(depth), outer) + text.slice(node.end);
-  }
+  const siblings = key === undefined ? appends && node.items : node.members?.map((member) => member.node);
+  if (!siblings) return text.slice(0, node.start) + format(path.slice(depth), outer) + text.slice(node.end);
 
   // The new member goes after any comment on the last one, whose comma goes before that comment.
-  const lastEnd = node.members.at(-1)?.node.end ?? node.start + 1;
+  const lastEnd = siblings.at(-1)?.end ?? node.start + 1;
   const tail = text.slice(lastEnd, node.end - 1);
-  const comma = node.members.length > 0 && isBlank(tail) ? "," : "";
-  const member = `${newline}${outer}${unit}${JSON.stringify(key)}: ${format(deeper, outer + unit)}`;
+  const comma = siblings.length > 0 && isBlank(tail) ? "," : "";
+  const added = key === undefined ? JSON.stringify(given) : `${JSON.stringify(key)}: ${format(deeper, outer + unit)}`;
+  const member = newline + outer + unit + added;
   return text.slice(0, lastEnd) + comma + tail.trimEnd() + member + newline + outer + text.slice(node.end - 1);
 }

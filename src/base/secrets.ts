@@ -7,6 +7,8 @@ export const REDACTED = "[redacted key]";
 export type Redactor = {
   /** Whether the mark has been put in place of a key yet. */
   hasRedacted(): boolean;
+  /** For a key that is entered while flash runs. */
+  add(key: string): void;
   text(text: string): string;
   /** A copy of plain data with every string in it redacted. */
   data<T>(value: T): T;
@@ -20,7 +22,12 @@ export type Redactor = {
 const FILLER = /^(\D{0,7}|.{0,5}|[a-z_]{0,15}|lm-studio|llama\.cpp|not?-(needed|required|used))$/;
 
 export function createRedactor(keys: readonly string[]): Redactor {
-  const secrets = [...new Set(keys)].filter((key) => !FILLER.test(key)).sort((a, b) => b.length - a.length);
+  const secrets: string[] = [];
+  function add(key: string): void {
+    if (!FILLER.test(key) && !secrets.includes(key)) secrets.push(key);
+    secrets.sort((a, b) => b.length - a.length);
+  }
+  for (const key of keys) add(key);
   let hasRedacted = false;
   const mark = () => {
     hasRedacted = true;
@@ -29,6 +36,7 @@ export function createRedactor(keys: readonly string[]): Redactor {
   const redact = (text: string) => secrets.reduce((rest, secret) => rest.replaceAll(secret, mark), text);
   return {
     hasRedacted: () => hasRedacted,
+    add,
     text: redact,
     data(value) {
       const json = JSON.stringify(value);

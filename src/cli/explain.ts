@@ -2,14 +2,15 @@
 
 import { UsageError } from "../base/errors.ts";
 import { objectOf, parseJson } from "../base/json.ts";
+import { spelledOut } from "../base/text.ts";
 import { createPolicy, judge } from "../policy/policy.ts";
+import type { Span } from "../policy/shell/syntax.ts";
 import { categoriesOf, type Policy, reasonFor, type Verdict, verdictOf } from "../policy/verdict.ts";
 import { commandProblem } from "../tools/run-command.ts";
 import { locate } from "../tools/workspace.ts";
 import { print, printJson, warn } from "./console.ts";
 import type { Flags } from "./flags.ts";
 import { openConfig, openProject, workspaceFor } from "./launch.ts";
-import { pointAt } from "./progress.ts";
 import { EXIT } from "./result.ts";
 
 const NO_OBJECTION = "Nothing in it needs approval.";
@@ -30,6 +31,16 @@ const summary = (found: Verdict) => ({
   categories: categoriesOf(found),
   reason: reasonFor(found) || NO_OBJECTION,
 });
+
+/** The line on which the words begin, with carets under them. */
+function pointAt(text: string, { start, end }: Span): string {
+  const from = Math.max(text.lastIndexOf("\n", start - 1) + 1, start - 40);
+  const lineEnd = text.includes("\n", start) ? text.indexOf("\n", start) : text.length;
+  const to = Math.min(end, lineEnd, start + 60);
+  const [before, words] = [spelledOut(text.slice(Math.min(from, start), start)), spelledOut(text.slice(start, to))];
+  const after = spelledOut(text.slice(to, Math.min(lineEnd, to + 20)));
+  return `  ${before}${words}${after}\n  ${" ".repeat(before.length)}${"^".repeat(Math.max(1, words.length))}`;
+}
 
 function describe(text: string, found: Verdict): string {
   const { verdict, categories, reason } = summary(found);

@@ -3,10 +3,12 @@
 import { UsageError } from "../base/errors.ts";
 import { spelledOut } from "../base/text.ts";
 import type { TrustRequest } from "../policy/trust.ts";
-import { builtInTools } from "../tools/index.ts";
 import { print, warn } from "./console.ts";
 import type { Flags } from "./flags.ts";
 import { endpointFor, engineOptions, imagesFor, modeFlag, openConfig, openProject, rejectAbsolute } from "./launch.ts";
+
+const MIN_COLUMNS = 24;
+const MIN_ROWS = 8;
 
 async function askTrust({ file, wishes }: TrustRequest): Promise<boolean> {
   const questions = (await import("./questions.ts")).openQuestions();
@@ -30,7 +32,21 @@ export async function runInteractive(flags: Flags): Promise<number> {
   const saved = default_mode === "unguarded" && !process.stdout.isTTY ? "ask" : default_mode;
   const mode = modeFlag(flags) ?? saved ?? (auto_approve ? "files" : "ask");
   const common = engineOptions(flags, config, await openProject(flags, process.stdout.isTTY ? askTrust : undefined));
-  const options = { ...common, tools: builtInTools(common.settings), mode, attended: true };
-  const { runPlainRepl } = await import("./plain-repl.ts");
-  return runPlainRepl(options, { text: flags.prompt, images: await imagesFor(flags) });
+  const launch = {
+    config,
+    options: { ...common, mode, attended: true },
+    prompt: flags.prompt,
+    images: await imagesFor(flags),
+  };
+
+  const { isTTY, columns, rows } = process.stdout;
+  // --debug writes lines of its own, which a repainted screen would trample.
+  const isPlain =
+    !isTTY ||
+    process.env.TERM === "dumb" ||
+    columns < MIN_COLUMNS ||
+    rows < MIN_ROWS ||
+    (flags.debug && process.stderr.isTTY);
+  if (isPlain) return (await import("../tui/plain.ts")).runPlain(launch);
+  return (await import("../tui/repl.ts")).runRepl(launch, flags["no-color"] ?? false);
 }

@@ -1,8 +1,7 @@
 // Events as single lines of plain text.
 
 import type { Event } from "../agent/protocol.ts";
-import { oneLine, spelledOut } from "../base/text.ts";
-import type { Span } from "../policy/shell/syntax.ts";
+import { oneLine } from "../base/text.ts";
 import type { ResultEntry } from "../sessions/record.ts";
 
 export function noticeOf(event: Event): string | undefined {
@@ -23,14 +22,4 @@ export function resultLine({ name, subject, outcome, text, changes = [], exitCod
         : changes.length > 0 && `+${lines("added")} −${lines("removed")}`;
   const call = `${outcome === "ok" && !exitCode ? "✓" : "✗"} ${oneLine(`${name} ${subject ?? ""}`, 120)}`;
   return detail ? `${call} · ${oneLine(detail, 300)}` : call;
-}
-
-/** The line on which the words begin, with carets under them. */
-export function pointAt(text: string, { start, end }: Span): string {
-  const from = Math.max(text.lastIndexOf("\n", start - 1) + 1, start - 40);
-  const lineEnd = text.includes("\n", start) ? text.indexOf("\n", start) : text.length;
-  const to = Math.min(end, lineEnd, start + 60);
-  const [before, words] = [spelledOut(text.slice(Math.min(from, start), start)), spelledOut(text.slice(start, to))];
-  const after = spelledOut(text.slice(to, Math.min(lineEnd, to + 20)));
-  return `  ${before}${words}${after}\n  ${" ".repeat(before.length)}${"^".repeat(Math.max(1, words.length))}`;
 }

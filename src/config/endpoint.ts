@@ -9,6 +9,8 @@ import type { Config, Environment, SavedEndpoint } from "./load.ts";
 import { type AuthHeader, type DialectName, ENDPOINT_FIELDS } from "./schema.ts";
 
 export type Endpoint = {
+  /** Its name under "providers", if it has one. */
+  provider?: string;
   baseUrl: string;
   apiKey?: string;
   /** Where the key came from, or why none is sent. It completes the advice after a 401. */
@@ -77,6 +79,7 @@ export function chooseEndpoint(config: Config, overrides: Overrides, environment
 
   const dialect = overrides.dialect ?? saved.dialect;
   return {
+    provider: provider || undefined,
     baseUrl,
     ...key,
     model:

@@ -42,7 +42,7 @@ export function readSettingsFile(file: string): JsonObject | undefined {
   return bytes && parse(file, bytes);
 }
 
-export type SettingChange = { path: readonly string[]; value: Json };
+export type SettingChange = { path: readonly string[]; value: Json; appends?: true };
 
 /** Changes only the named settings, on top of whatever another instance has saved meanwhile. */
 export async function saveSettings(file: string, changes: readonly SettingChange[]): Promise<void> {
@@ -56,7 +56,7 @@ export async function saveSettings(file: string, changes: readonly SettingChange
       parse(file, bytes);
       const encoding = sniffEncoding(bytes) ?? { name: "utf-8", bomBytes: 0 };
       const before = decode(bytes, encoding);
-      const after = changes.reduce((text, { path, value }) => setInJsonc(text, path, value), before);
+      const after = changes.reduce((text, { path, value, appends }) => setInJsonc(text, path, value, appends), before);
       writeAtomically(real, encode(after, encoding), 0o600);
     });
   } catch (error) {

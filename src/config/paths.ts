@@ -18,3 +18,5 @@ export const PROJECT_SETTINGS: readonly string[] = [".flashlite", ".mcp.json", "
 
 /** Whether an entry at the top of flash's home may hold keys or tokens. Backups and editors' copies count too. */
 export const mayHoldKeys = (name: string): boolean => /config|mcp|token|auth|secret|credential|key|\.tmp$/i.test(name);
+
+export const historyFile = (): string => join(homeFolder(), "history.jsonl");

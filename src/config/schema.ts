@@ -53,6 +53,7 @@ export const SETTING_FIELDS = {
   max_retries: integer(0, 100),
   idle_timeout_ms: integer(0, DAY_MS),
   tool_result_budget_bytes: integer(0, 4_000_000),
+  show_reasoning: boolean,
   auto_approve: boolean,
   default_mode: oneOf(MODES),
   permissions: object,

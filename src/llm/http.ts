@@ -29,8 +29,11 @@ export type Answer = { contentType: string; chunks: AsyncGenerator<Uint8Array, v
 
 const MAX_BODY_BYTES = 256 * 1024 * 1024;
 
-export function connect(endpoint: Endpoint, options: Pick<Connection, "idleTimeoutMs" | "trace">): Connection {
-  return { endpoint, ...options, roots: apiRoots(endpoint.baseUrl), hasAnswered: false };
+export function connect(
+  endpoint: Endpoint,
+  { idleTimeoutMs, trace }: Pick<Connection, "idleTimeoutMs" | "trace">,
+): Connection {
+  return { endpoint, idleTimeoutMs, trace, roots: apiRoots(endpoint.baseUrl), hasAnswered: false };
 }
 
 export async function readText(chunks: AsyncIterable<Uint8Array>): Promise<string> {

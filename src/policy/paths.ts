@@ -42,7 +42,7 @@ export function judgePath(tool: string, access: Access, place: Resolved, policy:
   if (mode === "ask" && access === "write") {
     const bare = policy.rules.filter((rule) => rule.tool === tool && !rule.pattern);
     if (![...rules, ...bare].some(({ action }) => action === "allow"))
-      objections.push(ask("File changes need approval in this mode."));
+      objections.push({ ...ask("File changes need approval in this mode."), isRoutine: true });
   }
   return objections;
 }

@@ -14,8 +14,14 @@ export type Policy = {
   env: Record<string, string>;
 };
 
-/** One reason not to run a call unasked. `span` is the words of a command that caused it. */
-export type Objection = { verdict: "ask" | "refuse"; reason: string; category?: Category; span?: Span };
+/** One reason not to run a call unasked. `span` is the words that caused it. A routine one comes only from the mode. */
+export type Objection = {
+  verdict: "ask" | "refuse";
+  reason: string;
+  category?: Category;
+  span?: Span;
+  isRoutine?: true;
+};
 
 /** The strictest objection decides, and comes first. */
 export type Verdict = { verdict: "run" | "ask" | "refuse"; objections: Objection[] };

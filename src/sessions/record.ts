@@ -27,11 +27,15 @@ export type ResultEntry = {
   name: string;
   outcome: "ok" | "failed" | "denied";
   text: string;
+  /** The user made this call. The model gets its result as a note. */
+  by?: "user";
   /** The file, pattern or command, for people. */
   subject?: string;
   /** The paths that the call meant to change, whether or not it did. */
   targets?: string[];
   changes?: FileChange[];
+  /** Unified hunks, cut short if they are long. */
+  diff?: string;
   /** Why a part of an otherwise successful call was denied. */
   withheld?: string;
   /** Present if a command was started. Null if it was stopped. */
@@ -66,6 +70,7 @@ export function applyEntry(conversation: Conversation, entry: Entry): void {
       messages.push({ role: "assistant", parts: entry.parts, origin: entry.origin });
       break;
     case "result":
+      if (entry.by) break;
       messages.push({ role: "tool", callId: entry.callId, ok: entry.outcome === "ok", text: entry.text });
       break;
     case "drop_reasoning":

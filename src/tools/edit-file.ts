@@ -60,6 +60,7 @@ export const editFile = defineTool({
     replace_all: { type: "boolean", fallback: false },
   },
   mayChange: true,
+  previews: true,
   effect({ path, old_string, new_string }) {
     if (old_string === new_string) return failure("old_string and new_string are the same text.");
     // A miss shows lines of the file, so an edit is a read too.

@@ -21,7 +21,7 @@ export type Collector = {
 /** Drops the halves of characters that a cut left at either end. */
 const cutText = (bytes: Buffer): string => bytes.toString().replace(/^\ufffd{1,3}|\ufffd$/g, "");
 
-export function createCollector(spillFile: string, redactor: Redactor): Collector {
+export function createCollector(spillFile: string, redactor: Redactor, onText: (text: string) => void): Collector {
   const decoder = new StringDecoder();
   const redacting = redactor.stream();
   let [received, total] = [0, 0];
@@ -32,6 +32,7 @@ export function createCollector(spillFile: string, redactor: Redactor): Collecto
   let saved = true;
 
   function hold(text: string): void {
+    if (text) onText(text);
     const bytes = Buffer.from(text);
     held.push(bytes);
     heldBytes += bytes.length;

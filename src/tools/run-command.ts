@@ -72,7 +72,7 @@ async function run({ command, cwd, timeout_ms }: Args, context: ToolContext): Pr
   if (!statOf(cwd.real)?.isDirectory()) return failure(`cwd must be an existing folder, and ${cwd.shown} is not.`);
   const [{ runProgram }, { createCollector }] = await Promise.all([import("./runner.ts"), import("./output.ts")]);
 
-  const output = createCollector(join(workspace.scratch, `output-${randomHex(8)}.log`), redactor);
+  const output = createCollector(join(workspace.scratch, `output-${randomHex(8)}.log`), redactor, context.onOutput);
   const timeoutMs = timeoutFor(timeout_ms, settings);
   const confinement = context.confine?.();
   const commandEnded = seen.watchCommand();

@@ -77,6 +77,7 @@ const UNATTENDED = {
   GIT_EDITOR: "true",
   GIT_TERMINAL_PROMPT: "0",
   PYTHONUNBUFFERED: "1",
+  npm_config_update_notifier: "false",
 };
 
 export function commandEnvironment(scratch: string, configured: Record<string, string>): Record<string, string> {

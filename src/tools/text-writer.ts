@@ -26,6 +26,8 @@ export const MAX_WRITE_BYTES = 1024 * 1024;
 /** `text` is decoded without loss and without the BOM. It is undefined for a new file and for one over the limit. */
 export type Original = { stats?: Stats; bytes?: Buffer; text?: string; encoding: Encoding; stale?: Staleness };
 
+const MAX_RECORDED_DIFF = 20_000;
+
 const UTF8: Encoding = { name: "utf-8", bomBytes: 0 };
 
 export function loadOriginal(path: Place, context: ToolContext): Original | Failure {
@@ -95,6 +97,9 @@ export function saveText(path: Place, original: Original, text: string, context:
     return { ok: true, text: `${path.shown} already has that content.${endings}` };
   }
 
+  const diff = context.redactor.text(legible(formatDiff(original.text ?? "", text, 2)));
+  if (context.isPreview) return { ok: true, text: "", diff };
+
   mkdirSync(dirname(path.real), { recursive: true });
   writeAtomically(path.real, bytes);
   context.seen.wrote(path.real, { stats: statSync(path.real), bytes }, !original.stale);
@@ -103,6 +108,7 @@ export function saveText(path: Place, original: Original, text: string, context:
   return {
     ok: true,
     text: `${original.stats ? "Updated" : "Created"} ${path.shown} (+${added} -${removed}).${split}`,
+    diff: clip(diff, MAX_RECORDED_DIFF),
     changes: [{ path: path.shown, added, removed }],
   };
 }

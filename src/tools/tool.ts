@@ -26,7 +26,7 @@ export type FileChange = { path: string; added: number; removed: number };
 export type Failure = { ok: false; text: string; denied?: true; exitCode?: null };
 /** `withheld` is the reason that the policy refused a part of an otherwise successful call. */
 export type ToolResult =
-  Failure | { ok: true; text: string; changes?: FileChange[]; exitCode?: number; withheld?: string };
+  Failure | { ok: true; text: string; changes?: FileChange[]; exitCode?: number; withheld?: string; diff?: string };
 
 export type Setting = { workspace: Workspace; settings: Settings };
 
@@ -40,11 +40,15 @@ export type ToolContext = Setting & {
   mayContinue(): boolean;
   /** Present if a command is to run in the sandbox. */
   confine?(): Confinement;
+  /** Only work out the `diff`, and change nothing. Given only to a tool that `previews`. */
+  isPreview?: true;
+  /** Takes a command's output as it comes. */
+  onOutput(text: string): void;
   seen: SeenFiles;
   redactor: Redactor;
 };
 
-export type Action = { effect: Effect; run(context: ToolContext): ToolResult | Promise<ToolResult> };
+export type Action = { effect: Effect; previews?: true; run(context: ToolContext): ToolResult | Promise<ToolResult> };
 
 export type Tool = {
   spec: ToolSpec;
@@ -63,6 +67,7 @@ export function defineTool<const P extends Parameters>(definition: {
   description: string;
   parameters: P;
   mayChange?: true;
+  previews?: true;
   effect(args: ArgumentsOf<P>, setting: Setting): Effect | Failure;
   run(args: ArgumentsOf<P>, context: ToolContext): ToolResult | Promise<ToolResult>;
 }): Tool {
@@ -74,7 +79,9 @@ export function defineTool<const P extends Parameters>(definition: {
       const args = readArguments(parameters, input, setting.workspace);
       if (typeof args === "string") return failure(`Invalid arguments for ${name}, so it did not run. ${args}`);
       const effect = definition.effect(args, setting);
-      return isFailure(effect) ? effect : { effect, run: (context) => definition.run(args, context) };
+      return isFailure(effect)
+        ? effect
+        : { effect, previews: definition.previews, run: (context) => definition.run(args, context) };
     },
   };
 }

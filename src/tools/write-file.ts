@@ -18,6 +18,7 @@ export const writeFile = defineTool({
     "Create or replace a text file of up to 1 MiB, making its folders. To change part of one, use edit_file.",
   parameters: { path: { type: "path" }, content: { type: "string" } },
   mayChange: true,
+  previews: true,
   effect: ({ path }) => ({ subject: path.shown, writes: [path] }),
   run({ path, content }, context) {
     const original = loadOriginal(path, context);

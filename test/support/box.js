@@ -53,6 +53,7 @@ export function createBox(files = {}) {
       HOME: home,
       TMPDIR: tmp,
       LANG: "C.UTF-8",
+      npm_config_update_notifier: "false",
       // Shared, so that the source is stripped once a test file and not once a launch.
       XDG_CACHE_HOME: join(base, "cache"),
       FLASHLITE_NODE: process.execPath,

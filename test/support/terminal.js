@@ -44,6 +44,13 @@ export function openTerminal(t, box, { columns = 100, rows = 30, env = {} } = {}
       if (text) terminal.type(text);
       terminal.press("Enter");
     },
+    /** Presses a choice once the approval panel is ready to hear it, which it shows by making the keys bold. */
+    async answer(letter) {
+      const isArmed = () =>
+        /\x1b\[[\d;]*\b1[;m](\x1b\[[\d;]*m|[\d;]*m)*y(\x1b\[[\d;]*m)* yes/.test(tmux("capture-pane", "-p", "-e"));
+      await until(() => `a question on this screen:\n${terminal.screen().trimEnd()}`, isArmed);
+      terminal.type(letter);
+    },
     waitFor: (pattern) =>
       until(
         () => `${pattern} on this screen:\n${terminal.screen().trimEnd()}`,

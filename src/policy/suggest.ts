@@ -1,0 +1,38 @@
+// Proposes the narrowest allow rules that would let a call run unasked next time.
+
+import { parseRule, type Rule } from "../config/permissions.ts";
+import type { Effect } from "../tools/tool.ts";
+import { classify } from "./classifier/classify.ts";
+import type { Part } from "./classifier/model.ts";
+import { realWorld } from "./commands.ts";
+import { judge } from "./policy.ts";
+import type { Policy } from "./verdict.ts";
+
+// Subcommands whose arguments only choose what is tested, built or shown.
+const TAKES_ANY_ARGUMENTS =
+  /^((npm|pnpm|yarn|bun) (test|run \S+)|(cargo|go|swift|dotnet) (test|build|check|vet|clippy)|git (status|add)|pytest)(?= |$)/;
+
+function patternFor({ words, findings }: Part): string {
+  const exact = words
+    .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
+    .join(" ");
+  const stem = findings.length === 0 && TAKES_ANY_ARGUMENTS.exec(exact)?.[0];
+  return stem ? `${stem} *` : exact;
+}
+
+/** None if no rule would help, as for a protected file. A path is absolute, so that the rule is for this project only. */
+export async function suggestRules(tool: string, effect: Effect, policy: Policy): Promise<string[]> {
+  const { command, writes = [] } = effect;
+  const parts = command ? classify(command.text, command.cwd.real, realWorld(policy)) : [];
+  const needsRule = ({ kind, findings }: Part) =>
+    (kind === "command" || kind === "variable") && (policy.mode !== "auto" || findings.length > 0);
+  // A `*` or an unknown in a word would make the rule wider than it looks.
+  if (parts.some((part) => needsRule(part) && /[*\0-\x1f]/.test(part.words.join("")))) return [];
+  const patterns = command
+    ? parts.filter(needsRule).map(patternFor)
+    : writes.map(({ real }) => real.replace(/[\\*?[\]{}]/g, "\\$&"));
+  const texts = [...new Set(patterns)].map((pattern) => `${tool}(${pattern})`);
+  const rules = texts.map((text) => parseRule("allow", text)).filter((rule): rule is Rule => typeof rule !== "string");
+  const { verdict } = await judge(tool, effect, { ...policy, rules: [...policy.rules, ...rules] });
+  return verdict === "run" && rules.length === texts.length && !command?.outsideSandbox ? texts : [];
+}

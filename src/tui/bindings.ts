@@ -1,0 +1,124 @@
+// The keys of the composer that are not the editor's own. /help comes from this table.
+
+import { UsageError } from "../base/errors.ts";
+import { MODES } from "../config/schema.ts";
+import { checkImages, imageFromBytes } from "../llm/images.ts";
+import type { App } from "./app.ts";
+import { complete } from "./input/completion.ts";
+import { emptyEditor, fullText, withText } from "./input/editor.ts";
+import { searchHistory } from "./input/history.ts";
+import { setMode } from "./settings.ts";
+import { submit } from "./submit.ts";
+
+/** What only the full layout can do. */
+export type Controls = {
+  scroll(pages: number): void;
+  isScrolled(): boolean;
+  suspend(): void;
+  editOutside(): Promise<void>;
+  /** Aborted by Ctrl+C. */
+  signal(): AbortSignal;
+};
+
+type Binding = {
+  keys: string[];
+  label?: string;
+  help?: string;
+  run(app: App, controls: Controls, key: string): unknown;
+};
+
+function recall({ state }: App, step: number): void {
+  const { index = state.history.length, draft = state.editor } = state.recalled ?? {};
+  const next = index + step;
+  if (next < 0 || next > state.history.length) return;
+  const entry = state.history[next];
+  state.recalled = entry === undefined ? undefined : { index: next, draft };
+  state.editor = entry === undefined ? draft : withText(emptyEditor, entry);
+}
+
+function stop(app: App, controls: Controls, key: string): void {
+  const { state } = app;
+  if (key === "escape" && controls.isScrolled()) controls.scroll(Infinity);
+  else if (state.busySince !== undefined) app.send({ type: "interrupt" });
+  else if (key === "escape") state.isExpanded = false;
+  else if (state.editor.text) Object.assign(state, { editor: withText(state.editor, ""), recalled: undefined });
+  else app.notify("Ctrl+D or /exit leaves flash.");
+}
+
+function completePath(app: App): void {
+  const { editor, candidates } = complete(app.state.editor, app.options.workspace.root);
+  app.state.editor = editor;
+  if (candidates.length > 1) app.notify(candidates.slice(0, 40).join("  ") + (candidates.length > 40 ? " …" : ""));
+}
+
+async function pasteImage(app: App, controls: Controls): Promise<void> {
+  const { state } = app;
+  if (state.busySince !== undefined) throw new UsageError("Images can be pasted once this turn is over.");
+  const signal = controls.signal();
+  const bytes = await (await import("./input/clipboard.ts")).readClipboardImage(signal).catch((error) => {
+    throw signal.aborted ? new UsageError("Cancelled.") : error;
+  });
+  if (!bytes) return app.notify("The clipboard holds no image.");
+  const image = imageFromBytes("The clipboard's image", bytes);
+  const images = [
+    ...state.images,
+    { ...image, name: `clipboard-${state.images.length + 1}.${image.mediaType.split("/")[1]}` },
+  ];
+  checkImages(images);
+  state.images = images;
+}
+
+function search({ state }: App): void {
+  const index = searchHistory(state.history, "", state.history.length - 1, -1);
+  state.panel = { type: "search", title: "Search history", query: emptyEditor, index };
+}
+
+function send(app: App, controls: Controls, key: string): unknown {
+  controls.scroll(Infinity);
+  return submit(app, fullText(app.state.editor), { afterTurn: key === "alt+enter" });
+}
+
+export const BINDINGS: Binding[] = [
+  { keys: ["enter"], label: "Enter", help: "Send. During a turn, steer it", run: send },
+  { keys: ["alt+enter"], label: "Alt+Enter", help: "Send when this turn is over", run: send },
+  { keys: ["escape", "ctrl+c"], label: "Esc, Ctrl+C", help: "Stop the turn", run: stop },
+  { keys: ["up", "ctrl+p"], label: "↑ ↓", help: "Walk the history", run: (app) => recall(app, -1) },
+  { keys: ["down", "ctrl+n"], run: (app) => recall(app, 1) },
+  { keys: ["ctrl+r"], label: "Ctrl+R", help: "Search the history", run: search },
+  { keys: ["tab"], label: "Tab", help: "Complete a path", run: completePath },
+  {
+    keys: ["shift+tab"],
+    label: "Shift+Tab",
+    help: "Go to the next mode",
+    run: (app) => setMode(app, MODES[MODES.indexOf(app.state.mode) + 1] ?? "ask"),
+  },
+  {
+    keys: ["ctrl+o"],
+    label: "Ctrl+O",
+    help: "Show the latest calls' output, or a running command's",
+    run: ({ state }) => Object.assign(state, { isExpanded: !state.isExpanded }),
+  },
+  {
+    keys: ["pageup", "shift+up"],
+    label: "PgUp, Shift+↑",
+    help: "Scroll back; PgDn or Shift+↓ returns",
+    run: (_, controls) => controls.scroll(-1),
+  },
+  { keys: ["pagedown", "shift+down"], run: (_, controls) => controls.scroll(1) },
+  {
+    keys: ["ctrl+g"],
+    label: "Ctrl+G",
+    help: "Edit the draft in $EDITOR",
+    run: (_, controls) => controls.editOutside(),
+  },
+  { keys: ["ctrl+v"], label: "Ctrl+V", help: "Attach the clipboard's image", run: pasteImage },
+  { keys: ["ctrl+x"], label: "Ctrl+X", help: "Drop the attached images", run: ({ state }) => state.images.splice(0) },
+  {
+    keys: ["ctrl+d"],
+    label: "Ctrl+D",
+    help: "Leave, if the draft is empty",
+    run: (app) => app.state.editor.text || app.surface.quit(),
+  },
+];
+
+export const KEY_HELP = BINDINGS.flatMap(({ label, help }) => (label && help ? [[label, help] as const] : []));

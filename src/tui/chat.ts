@@ -1,0 +1,190 @@
+// The conversation as it is shown: events in, finished lines out, and the little that is still in motion.
+
+import type { Event } from "../agent/protocol.ts";
+import { callsOf, noUsage, textOf } from "../llm/parts.ts";
+import type { ModelInfo, Usage } from "../llm/types.ts";
+import { createMarkdownStream } from "../render/markdown.ts";
+import { type Line, span } from "../render/text.ts";
+import type { AssistantEntry, ResultEntry } from "../sessions/record.ts";
+import { createFieldReader } from "./draft-call.ts";
+import { type Card, finishedLines } from "./views/cards.ts";
+import { BLANK, marked, userLines } from "./views/messages.ts";
+
+type Stream = { kind: "text" | "reasoning"; markdown: ReturnType<typeof createMarkdownStream>; hasBegun: boolean };
+
+export type Chat = {
+  /** Finished, and waiting to be printed. */
+  done: Line[];
+  /** The kind of the last finished block, which decides whether a gap follows. */
+  lastBlock?: "card" | "other";
+  stream?: Stream;
+  hasStreamedText: boolean;
+  /** The calls of the current reply that are not printed yet. */
+  cards: Card[];
+  lastBatch: ResultEntry[];
+  /** Set while a retry waits. */
+  waitsUntil?: number;
+  lastAnswer: string;
+  model?: ModelInfo;
+  /** The size of the latest request and its reply. */
+  contextTokens?: number;
+  usage: Map<string, Usage & { requests: number }>;
+};
+
+export type Setting = { width: number; showsReasoning: boolean; now: number };
+
+const OUTPUT_TAIL = 8000;
+
+export const emptyChat = (): Chat => ({
+  done: [],
+  hasStreamedText: false,
+  cards: [],
+  lastBatch: [],
+  lastAnswer: "",
+  usage: new Map(),
+});
+
+export function addBlock(chat: Chat, lines: Line[], kind: Chat["lastBlock"] = "other"): void {
+  if (chat.lastBlock && !(kind === "card" && chat.lastBlock === "card")) chat.done.push(BLANK);
+  chat.done.push(...lines);
+  chat.lastBlock = kind;
+}
+
+const styled = ({ kind, hasBegun }: Stream, lines: Line[]): Line[] =>
+  marked(lines, { isFirst: !hasBegun, isReasoning: kind === "reasoning" });
+
+function commit(chat: Chat, stream: Stream, lines: Line[]): void {
+  if (lines.length === 0) return;
+  if (!stream.hasBegun) addBlock(chat, []);
+  for (const line of styled(stream, lines)) chat.done.push(line);
+  stream.hasBegun = true;
+}
+
+export function pendingLines({ stream }: Chat, width: number): Line[] {
+  const lines = stream ? styled(stream, stream.markdown.pending(width)) : [];
+  return lines.length > 0 && !stream?.hasBegun ? [BLANK, ...lines] : lines;
+}
+
+function endStream(chat: Chat, width: number): void {
+  if (chat.stream) commit(chat, chat.stream, chat.stream.markdown.end(width));
+  chat.stream = undefined;
+}
+
+function say(chat: Chat, kind: Stream["kind"], text: string, width: number): void {
+  if (chat.stream?.kind !== kind) endStream(chat, width);
+  chat.stream ??= { kind, markdown: createMarkdownStream(), hasBegun: false };
+  chat.hasStreamedText ||= kind === "text";
+  commit(chat, chat.stream, chat.stream.markdown.push(text, width));
+}
+
+const newCard = (name: string, id?: string): Card => ({ id, name, reader: createFieldReader(), output: "" });
+
+function count(chat: Chat, { origin, usage, stop }: AssistantEntry): void {
+  if (stop === "interrupted") return;
+  const total = chat.usage.get(origin.model) ?? { ...noUsage(), requests: 0 };
+  for (const key of ["input", "output", "cacheRead", "cacheWrite"] as const) total[key] += usage[key];
+  const { prices } = chat.model ?? {};
+  const cached =
+    prices &&
+    usage.cacheRead * (prices.cacheRead ?? prices.input) + usage.cacheWrite * (prices.cacheWrite ?? prices.input);
+  const cost = usage.cost ?? (prices && usage.input * prices.input + usage.output * prices.output + (cached ?? 0));
+  if (cost !== undefined) total.cost = (total.cost ?? 0) + cost;
+  total.requests++;
+  chat.usage.set(origin.model, total);
+  chat.contextTokens = usage.input + usage.cacheRead + usage.cacheWrite + usage.output || chat.contextTokens;
+}
+
+function receive(chat: Chat, reply: AssistantEntry, width: number): void {
+  const text = textOf(reply.parts);
+  if (text && !chat.hasStreamedText) say(chat, "text", text, width);
+  endStream(chat, width);
+  chat.hasStreamedText = false;
+  chat.lastAnswer = text || chat.lastAnswer;
+  chat.cards = callsOf(reply.parts).map((call) => {
+    const card = newCard(call.name, call.id);
+    card.reader.push(call.arguments);
+    return card;
+  });
+  if (chat.cards.length > 0) chat.lastBatch = [];
+  count(chat, reply);
+}
+
+/** A call that the user made has no reply to announce it. */
+function cardFor(chat: Chat, id: string, name: string): Card {
+  const known = chat.cards.find((card) => card.id === id);
+  if (known) return known;
+  const card = newCard(name, id);
+  chat.cards.push(card);
+  chat.lastBatch = [];
+  return card;
+}
+
+/** Cards are printed in call order. Those of one name wait for each other, so that they can share a line. */
+function printCards(chat: Chat, width: number): void {
+  const waiting = chat.cards.find((card) => !card.result);
+  let ready = waiting ? chat.cards.indexOf(waiting) : chat.cards.length;
+  const mayJoin = (card?: Card) =>
+    card?.name === waiting?.name && card?.result?.exitCode === undefined && !card?.result?.targets;
+  while (ready > 0 && mayJoin(chat.cards[ready - 1])) ready--;
+  const results = chat.cards.splice(0, ready).flatMap((card) => card.result ?? []);
+  chat.lastBatch.push(...results);
+  if (results.length > 0) addBlock(chat, finishedLines(results, width), "card");
+}
+
+function interject(chat: Chat, text: string, role: "warn" | "bad" | "dim", width: number): void {
+  endStream(chat, width);
+  addBlock(chat, [{ spans: [span(text, role)] }]);
+}
+
+export function applyEvent(chat: Chat, event: Event, { width, showsReasoning, now }: Setting): void {
+  if (event.type !== "notice") chat.waitsUntil = undefined;
+  switch (event.type) {
+    case "model":
+      chat.model = event.model;
+      break;
+    case "user":
+      if (!event.by) addBlock(chat, userLines(event));
+      break;
+    case "delta": {
+      const { delta } = event;
+      if (delta.type === "arguments") {
+        const card = chat.cards[delta.index] ?? newCard(delta.name);
+        if (!chat.cards.includes(card)) chat.cards.push(card);
+        card.reader.push(delta.text);
+      } else if (delta.type === "text" || showsReasoning) say(chat, delta.type, delta.text, width);
+      break;
+    }
+    case "assistant":
+      receive(chat, event, width);
+      break;
+    case "call_start":
+      Object.assign(cardFor(chat, event.callId, event.name), { subject: event.subject, startedAt: now });
+      break;
+    case "output": {
+      const card = cardFor(chat, event.callId, "run_command");
+      card.output = (card.output + event.text).slice(-OUTPUT_TAIL);
+      break;
+    }
+    case "result":
+      cardFor(chat, event.callId, event.name).result = event;
+      printCards(chat, width);
+      break;
+    case "retry":
+      interject(
+        chat,
+        `${event.reason} Retry ${event.attempt} of ${event.limit}${chat.hasStreamedText ? ", from the start" : ""}.`,
+        "warn",
+        width,
+      );
+      Object.assign(chat, { cards: [], hasStreamedText: false, waitsUntil: now + event.delayMs });
+      break;
+    case "notice":
+      interject(chat, event.text, "warn", width);
+      break;
+    case "turn_end":
+      endStream(chat, width);
+      if (event.stop !== "done") interject(chat, event.error ?? "*[stopped]*", event.error ? "bad" : "dim", width);
+      Object.assign(chat, { cards: [], hasStreamedText: false });
+      break;
+  }
+}

@@ -1,0 +1,108 @@
+// The plain layout, for pipes, dumb terminals and tiny windows: whole lines in, whole lines out, and no escapes.
+
+import { createInterface } from "node:readline";
+import { UsageError } from "../base/errors.ts";
+import { type Line, plainText } from "../render/text.ts";
+import { choose } from "./answers.ts";
+import { createApp, type Launch } from "./app.ts";
+import { emptyEditor, fullText } from "./input/editor.ts";
+import type { Form, Panel } from "./state.ts";
+import { submit } from "./submit.ts";
+import { write } from "./terminal.ts";
+import { approvalLines, approvalTitle, choicesFor } from "./views/approval.ts";
+import { line } from "./views/messages.ts";
+
+/** A line that arrives this soon after a question was typed before it. */
+const PAUSE_MS = 500;
+
+const print = (lines: readonly Line[]): void => write(lines.map(({ spans }) => `${plainText(spans)}\n`).join(""));
+
+function panelLines(panel: Panel): Line[] {
+  if (panel.type === "page") return panel.lines;
+  if (panel.type !== "picker")
+    return [
+      line(panel.title + (panel.type === "form" && panel.editor.text ? ` (Enter for ${panel.editor.text})` : "")),
+    ];
+  return [
+    line(panel.title),
+    ...panel.items.map(({ label, detail }, i) => line(`${String(i + 1).padStart(3)}. ${label}  ${detail ?? ""}`)),
+  ];
+}
+
+export async function runPlain(launch: Launch): Promise<number> {
+  const ended = Promise.withResolvers<number>();
+  const app = createApp(launch, {
+    width: () => Math.max(40, (process.stdout.columns ?? 100) - 1),
+    refresh,
+    quit: () => ended.resolve(0),
+  });
+  const { state } = app;
+  /** What the last prompt was for, so that each is printed once. */
+  let prompted: unknown;
+  let askedAt = 0;
+
+  function refresh(): void {
+    if (state.panel?.type === "form" && state.panel.isMasked) {
+      state.panel = undefined;
+      app.notify(`A key would be visible as you typed it here. Set it in ${app.config.file}.`);
+    }
+    print(state.chat.done.splice(0));
+    if (state.notice) print([{ spans: [state.notice] }]);
+    if (state.editor.text)
+      print([
+        line("Not sent:"),
+        ...fullText(state.editor)
+          .split("\n")
+          .map((text) => line(`  ${text}`)),
+      ]);
+    Object.assign(state, { notice: undefined, editor: emptyEditor });
+
+    const { question, panel, busySince } = state;
+    const subject =
+      question?.form ??
+      question ??
+      (panel?.type === "picker" && panel.hint ? undefined : (panel ?? (busySince === undefined && "idle")));
+    if (subject === prompted) return;
+    prompted = subject;
+    if (question && !question.form) {
+      askedAt = performance.now();
+      print([line(approvalTitle(question.approval)), ...approvalLines(question.approval)]);
+      write(
+        `Allow? ${choicesFor(question.approval)
+          .map((choice) => choice.join(" = "))
+          .join(", ")}: `,
+      );
+    } else if (subject) {
+      const shown = question?.form ?? panel;
+      if (shown) print(panelLines(shown));
+      write("❯ ");
+    }
+  }
+
+  const fill = (form: Form, text: string) => form.accept(text || form.editor.text, "enter");
+
+  function take(text: string): unknown {
+    const { question, panel } = state;
+    const word = text.trim().toLowerCase();
+    prompted = undefined;
+    if (question?.form) return fill(question.form, text);
+    if (question && performance.now() - askedAt < PAUSE_MS) throw new UsageError("That was typed before the question.");
+    if (question)
+      return choose(app, question, /^(yes|no|all)$/.test(word) ? word.slice(0, 1) : word) || choose(app, question, "n");
+    state.panel = undefined;
+    if (panel?.type === "form") return fill(panel, text);
+    if (panel?.type === "picker" && /^\d*$/.test(word)) return panel.items[Number(word) - 1]?.choose();
+    return submit(app, text);
+  }
+
+  const reader = createInterface({ input: process.stdin, terminal: false });
+  reader.on("line", (text) => app.attempt(() => take(text))).on("close", () => ended.resolve(0));
+  process.on("SIGINT", () => (state.busySince === undefined ? ended.resolve(130) : app.send({ type: "interrupt" })));
+  process.on("SIGTERM", () => ended.resolve(143)).on("SIGHUP", () => ended.resolve(129));
+  await app.attempt(() => launch.prompt && submit(app, launch.prompt));
+
+  const code = await ended.promise;
+  await app.closeEngine();
+  write("\n");
+  return code;
+}

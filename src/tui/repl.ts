@@ -1,0 +1,106 @@
+// The full layout: wires the terminal's bytes and signals to the keyboard, the app and the display.
+
+import { historyFile } from "../config/paths.ts";
+import { themeFor } from "../render/theme.ts";
+import { createApp, type Launch } from "./app.ts";
+import type { Controls } from "./bindings.ts";
+import { createDisplay } from "./display.ts";
+import { fullText, withText } from "./input/editor.ts";
+import { loadHistory } from "./input/history.ts";
+import { createKeyDecoder, type Key } from "./input/keys.ts";
+import { createKeyboard } from "./keyboard.ts";
+import { submit } from "./submit.ts";
+import { ESCAPES, sizeNow, write } from "./terminal.ts";
+import { bodyRows } from "./views/approval.ts";
+
+const SIGNAL_CODES = { SIGHUP: 129, SIGTERM: 143 };
+
+function readKeys(onKeys: (keys: Key[]) => void): void {
+  const decoder = createKeyDecoder();
+  let timer: NodeJS.Timeout | undefined;
+  function deliver(keys: Key[]): void {
+    clearTimeout(timer);
+    if (keys.length > 0) onKeys(keys);
+    const wait = decoder.waitMs();
+    if (wait !== undefined) timer = setTimeout(() => deliver(decoder.flush()), wait);
+  }
+  process.stdin.on("data", (bytes: Buffer) => deliver(decoder.push(bytes)));
+}
+
+/** Resolves with the exit code. */
+export async function runRepl(launch: Launch, noColor: boolean): Promise<number> {
+  const theme = themeFor(process.env, noColor);
+  const ended = Promise.withResolvers<number>();
+  const width = () => Math.max(2, sizeNow().columns - 1);
+  const app = createApp(launch, {
+    width,
+    refresh: () => display.refresh(),
+    onQuestion: () => keyboard.onQuestion(),
+    clear: () => display.clear(),
+    copy: (text) => write(ESCAPES.copy(text)),
+    quit: () => ended.resolve(0),
+  });
+  const { state } = app;
+  const display = createDisplay(
+    state,
+    theme,
+    theme.hasColor && !/^(1|true)$/.test(process.env.FLASHLITE_REDUCED_MOTION ?? ""),
+  );
+  let cancel = new AbortController();
+
+  const controls: Controls = {
+    scroll: display.scroll,
+    isScrolled: display.isScrolled,
+    signal: () => cancel.signal,
+    suspend() {
+      display.close();
+      // The timer cannot fire until the process runs again. Under a shell with no job control that is at once.
+      setTimeout(display.open, 50);
+      process.kill(0, "SIGTSTP");
+    },
+    async editOutside() {
+      const { editOutside } = await import("./outside-editor.ts");
+      display.close();
+      const text = await editOutside(fullText(state.editor), launch.options.workspace.scratch).finally(display.open);
+      state.editor = withText(state.editor, text);
+    },
+  };
+  const keyboard = createKeyboard(app, controls);
+
+  function press(key: Key): void {
+    if (key.name === "ctrl+c") {
+      cancel.abort();
+      cancel = new AbortController();
+    }
+    void app.attempt(() => keyboard.press(key));
+  }
+
+  for (const [name, code] of Object.entries(SIGNAL_CODES)) process.on(name, () => ended.resolve(code));
+  // In raw mode Ctrl+C is a key, so this comes from elsewhere, or is meant for an outside editor.
+  process.on(
+    "SIGINT",
+    () => process.stdin.isRaw && (state.busySince === undefined ? ended.resolve(130) : app.send({ type: "interrupt" })),
+  );
+  for (const event of ["end", "error"]) process.stdin.on(event, () => ended.resolve(SIGNAL_CODES.SIGHUP));
+  process.stdout.on("resize", () => {
+    if (state.question) state.question.rows = bodyRows(state.question.approval, width());
+    display.paint();
+  });
+  readKeys((keys) => {
+    keys.forEach(press);
+    display.paint();
+  });
+
+  display.open();
+  state.history = loadHistory(historyFile());
+  const { prompt } = launch;
+  if (prompt) {
+    state.editor = withText(state.editor, prompt);
+    void app.attempt(() => submit(app, prompt));
+  }
+
+  const code = await ended.promise;
+  await app.closeEngine();
+  display.close();
+  return code;
+}

@@ -1,0 +1,149 @@
+// /mode, /effort and /settings.
+
+import { UsageError } from "../base/errors.ts";
+import { type SettingChange, saveSettings } from "../config/file.ts";
+import { loadConfig } from "../config/load.ts";
+import { EFFORTS, type Effort, ENDPOINT_FIELDS, MODES, type Mode } from "../config/schema.ts";
+import type { App } from "./app.ts";
+import { emptyEditor, withText } from "./input/editor.ts";
+import { openModels, savedPath, useEndpoint } from "./models.ts";
+
+const MODE_HELP: Record<Mode, string> = {
+  ask: "Ask before every change and command",
+  files: "Change files freely; ask before commands",
+  auto: "Ask only before risky commands",
+  unguarded: "Never ask: the whole drive and every command",
+};
+
+export async function save(app: App, ...changes: SettingChange[]): Promise<void> {
+  await saveSettings(app.config.file, changes);
+  app.config = loadConfig();
+}
+
+function pick<T extends string>(
+  app: App,
+  title: string,
+  choices: readonly T[],
+  current: T,
+  choose: (choice: T) => unknown,
+  help?: Record<T, string>,
+): void {
+  const items = choices.map((choice) => ({ label: choice, detail: help?.[choice], choose: () => choose(choice) }));
+  app.state.panel = { type: "picker", title, items, selected: Math.max(0, choices.indexOf(current)) };
+}
+
+function among<T extends string>(choices: readonly T[], typed: string): T {
+  const choice = choices.find((known) => known === typed.toLowerCase());
+  if (!choice) throw new UsageError(`Choose one of ${choices.join(", ")}.`);
+  return choice;
+}
+
+export function setMode(app: App, mode: Mode): void {
+  if (mode === "unguarded" && !process.stdout.isTTY) throw new UsageError("Unguarded mode needs a terminal.");
+  app.state.mode = mode;
+  app.send({ type: "set_mode", mode });
+  app.notify(`Mode ${mode}. ${MODE_HELP[mode]}.`, mode === "unguarded" ? "bad" : "dim");
+}
+
+export function modeCommand(app: App, typed: string): void {
+  if (typed) setMode(app, among(MODES, typed));
+  else pick(app, "Mode", MODES, app.state.mode, (mode) => setMode(app, mode), MODE_HELP);
+}
+
+async function setEffort(app: App, effort: Effort): Promise<void> {
+  app.state.effort = effort;
+  app.send({ type: "configure", effort });
+  app.notify(`Effort ${effort}${app.state.busySince === undefined ? "" : ", from the next turn"}.`);
+  await save(app, { path: ["reasoning_effort"], value: effort });
+}
+
+export function effortCommand(app: App, typed: string): unknown {
+  if (typed) return setEffort(app, among(EFFORTS, typed));
+  const model = app.state.endpoint.model ?? "";
+  const unsupported = /deepseek/i.test(model) ? ["medium", "xhigh", ...(model.includes("pro") ? ["low"] : [])] : [];
+  const offered = EFFORTS.filter(
+    (effort) => effort !== "none" && effort !== "minimal" && !unsupported.includes(effort),
+  );
+  return pick(app, "Effort", offered, app.state.effort, (effort) => setEffort(app, effort));
+}
+
+/** The key is saved together with its address, so that an old key never goes to a new one. */
+function askForKey(app: App, baseUrl: string): void {
+  async function accept(typed: string): Promise<void> {
+    const apiKey = ENDPOINT_FIELDS.api_key.read(typed);
+    if (apiKey === undefined) throw new UsageError(`A key is ${ENDPOINT_FIELDS.api_key.expects}.`);
+    const { endpoint } = app.state;
+    const savedUrl = (endpoint.provider ? app.config.providers[endpoint.provider] : app.config.defaultEndpoint)
+      ?.base_url;
+    const moves = savedUrl !== undefined && new URL(savedUrl).origin !== new URL(baseUrl).origin;
+    if (!apiKey && baseUrl === savedUrl)
+      throw new UsageError("Paste a key, or press Esc to keep the one that is saved.");
+    const saved = {
+      base_url: baseUrl,
+      api_key: apiKey,
+      ...(moves && Object.keys(endpoint.headers).length > 0 && { headers: {} }),
+    };
+    app.options.redactor.add(apiKey);
+    await save(app, ...Object.entries(saved).map(([key, value]) => ({ path: savedPath(endpoint, key), value })));
+    useEndpoint(app, {
+      ...endpoint,
+      baseUrl,
+      apiKey,
+      headers: moves ? {} : endpoint.headers,
+      keyAdvice: "Check the API key in /settings.",
+    });
+    app.notify(`Saved in ${app.config.file}.`);
+  }
+  app.state.panel = {
+    type: "form",
+    title: `API key for ${new URL(baseUrl).host}`,
+    editor: emptyEditor,
+    isMasked: true,
+    accept,
+  };
+}
+
+function askForAddress(app: App): void {
+  function accept(typed: string): void {
+    const baseUrl = ENDPOINT_FIELDS.base_url.read(typed);
+    if (!baseUrl) throw new UsageError(`It must be ${ENDPOINT_FIELDS.base_url.expects}.`);
+    askForKey(app, baseUrl);
+  }
+  app.state.panel = {
+    type: "form",
+    title: "Endpoint",
+    editor: withText(emptyEditor, app.state.endpoint.baseUrl),
+    accept,
+  };
+}
+
+export function openSettings(app: App, selected = 0): void {
+  const { state, config } = app;
+  const defaultMode = config.settings.default_mode ?? (config.settings.auto_approve ? "files" : "ask");
+  async function saveMode(mode: Mode): Promise<void> {
+    await save(app, { path: ["default_mode"], value: mode });
+    app.notify(`flash will start in ${mode} mode.`);
+  }
+  async function toggleReasoning(): Promise<void> {
+    state.showsReasoning = !state.showsReasoning;
+    openSettings(app, 3);
+    await save(app, { path: ["show_reasoning"], value: state.showsReasoning });
+  }
+  const items = [
+    { label: "Model", detail: state.endpoint.model, choose: () => openModels(app) },
+    { label: "Effort", detail: state.effort, choose: () => effortCommand(app, "") },
+    {
+      label: "Default mode",
+      detail: defaultMode,
+      choose: () => pick(app, "Default mode", MODES, defaultMode, saveMode, MODE_HELP),
+    },
+    { label: "Show reasoning", detail: state.showsReasoning ? "on" : "off", choose: toggleReasoning },
+    { label: "Endpoint", detail: state.endpoint.baseUrl, choose: () => askForAddress(app) },
+    {
+      label: "API key",
+      detail: state.endpoint.apiKey ? "set" : "none",
+      choose: () => askForKey(app, state.endpoint.baseUrl),
+    },
+  ];
+  state.panel = { type: "picker", title: "Settings", items, selected };
+}

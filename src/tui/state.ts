@@ -1,0 +1,94 @@
+// Everything that the REPL shows. Keys and events change it, and the views only read it.
+
+import type { Prompt } from "../agent/protocol.ts";
+import type { Endpoint } from "../config/endpoint.ts";
+import type { Effort, Mode } from "../config/schema.ts";
+import type { Image } from "../llm/types.ts";
+import type { Line, Span } from "../render/text.ts";
+import { type Chat, emptyChat } from "./chat.ts";
+import { type Editor, emptyEditor } from "./input/editor.ts";
+import type { Panel as ApprovalPanel } from "./views/approval.ts";
+import type { Item } from "./views/menu.ts";
+
+export type Choice = Item & { choose(): unknown };
+
+export type Picker = {
+  type: "picker";
+  title: string;
+  items: Choice[];
+  selected: number;
+  /** Present if typing narrows the list. */
+  filter?: Editor;
+  /** Takes the filter's text when nothing matches it. */
+  custom?(text: string): unknown;
+  hint?: string;
+};
+
+/** `accept` may throw a UsageError, and the form then stays open. */
+export type Form = {
+  type: "form";
+  title: string;
+  editor: Editor;
+  isMasked?: true;
+  hint?: string;
+  accept(text: string, key: string): unknown;
+};
+
+export type Panel =
+  | Picker
+  | Form
+  | { type: "page"; title: string; lines: Line[]; top: number }
+  | { type: "search"; title: string; query: Editor; index: number | undefined };
+
+export type Question = ApprovalPanel & { form?: Form };
+
+export type State = {
+  chat: Chat;
+  editor: Editor;
+  images: Image[];
+  /** Sent to the turn in progress, and not taken up yet. */
+  steering: Prompt[];
+  /** For after the turn. */
+  queue: Prompt[];
+  busySince?: number;
+  /** Whether the turn in progress has recorded its own prompt. */
+  hasPrompted?: boolean;
+  question?: Question;
+  panel?: Panel;
+  /** Shown below the input until the next key. */
+  notice?: Span;
+  commands: readonly Item[];
+  /** -1 once the palette has been dismissed. */
+  paletteIndex: number;
+  history: string[];
+  /** While walking the history: the entry shown, and the draft to come back to. */
+  recalled?: { index: number; draft: Editor };
+  isExpanded: boolean;
+  showsReasoning: boolean;
+  mode: Mode;
+  effort: Effort;
+  endpoint: Endpoint;
+};
+
+export const initialState = (
+  given: Pick<State, "mode" | "effort" | "endpoint" | "commands" | "images" | "showsReasoning">,
+): State => ({
+  ...{ chat: emptyChat(), editor: emptyEditor, steering: [], queue: [], history: [] },
+  ...{ paletteIndex: 0, isExpanded: false },
+  ...given,
+});
+
+export function matchingItems({ items, filter }: Picker): Choice[] {
+  const words = filter?.text.toLowerCase().split(/\s+/) ?? [];
+  return items.filter(({ label, detail }) =>
+    words.every((word) => `${label} ${detail ?? ""}`.toLowerCase().includes(word)),
+  );
+}
+
+/** An exact name comes first, so that `/mode` does not run `/model`. */
+export function paletteItems({ editor, commands, paletteIndex, recalled }: State): Item[] {
+  const { text } = editor;
+  if (paletteIndex < 0 || recalled || text.length > 40 || !/^\/[\w:-]*$/.test(text)) return [];
+  const rank = ({ label }: Item) => (label === text ? 0 : label.startsWith(text) ? 1 : 2);
+  return commands.filter(({ label }) => label.includes(text.slice(1))).sort((a, b) => rank(a) - rank(b));
+}

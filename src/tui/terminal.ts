@@ -1,0 +1,56 @@
+// The one module that changes the terminal's modes, and the list of every escape that flash sends besides colours.
+
+import { writeSync } from "node:fs";
+
+const CSI = "\x1b[";
+
+export const ESCAPES = {
+  /** A synchronized update, with the cursor hidden for terminals that have none. */
+  beginFrame: `${CSI}?2026h${CSI}?25l`,
+  endFrame: `${CSI}?25h${CSI}?2026l`,
+  eraseRow: `${CSI}2K`,
+  eraseBelow: `${CSI}J`,
+  up: (rows: number) => (rows > 0 ? `${CSI}${rows}A` : ""),
+  toColumn: (column: number) => `${CSI}${column + 1}G`,
+  toBottom: `${CSI}999B`,
+  toTop: `${CSI}H`,
+  enterAlternate: `${CSI}?1049h`,
+  leaveAlternate: `${CSI}?1049l`,
+  copy: (text: string) => `\x1b]52;c;${Buffer.from(text).toString("base64")}\x07`,
+};
+
+// Bracketed paste, then the two ways to tell Shift+Enter from Enter: kitty's protocol and xterm's modifyOtherKeys.
+const MODES_ON = `${CSI}?2004h${CSI}>1u${CSI}>4;2m`;
+const MODES_OFF = `${CSI}?2004l${CSI}<u${CSI}>4m${CSI}0m${ESCAPES.endFrame}`;
+
+export type Size = { columns: number; rows: number };
+
+export const sizeNow = (): Size => ({ columns: process.stdout.columns || 80, rows: process.stdout.rows || 24 });
+
+export const write = (text: string): void => void process.stdout.write(text);
+
+/** `farewell` gives the bytes that tidy the screen. It runs on every way out, a crash included. */
+export function createTerminal(farewell: () => string): { take(): void; release(): void; isTaken(): boolean } {
+  let isTaken = false;
+  function release(): void {
+    if (!isTaken) return;
+    isTaken = false;
+    try {
+      writeSync(1, farewell() + MODES_OFF);
+      process.stdin.setRawMode(false).pause();
+    } catch {
+      // The terminal has gone, and has no modes left to restore.
+    }
+  }
+  // These come first, so that a crash is reported on a terminal that is already sane.
+  process.prependListener("exit", release).prependListener("uncaughtException", release);
+  return {
+    take() {
+      isTaken = true;
+      process.stdin.setRawMode(true).resume();
+      write(MODES_ON);
+    },
+    release,
+    isTaken: () => isTaken,
+  };
+}

@@ -1,0 +1,149 @@
+// Tool calls: live while they stream, wait and run, then printed once.
+
+import { oneLine, plural } from "../../base/text.ts";
+import { diffView } from "../../render/diff-view.ts";
+import { clipRow, type Line, type Row, rowWidth, type Span, span } from "../../render/text.ts";
+import type { ResultEntry } from "../../sessions/record.ts";
+import type { createFieldReader } from "../draft-call.ts";
+import { duration } from "./messages.ts";
+
+/** `id` comes when the reply is whole, and `subject` when the call starts. */
+export type Card = {
+  id?: string;
+  name: string;
+  reader: ReturnType<typeof createFieldReader>;
+  subject?: string;
+  startedAt?: number;
+  output: string;
+  result?: ResultEntry;
+};
+
+const SUBJECTS = ["command", "pattern", "path", "paths", "source"];
+const PREVIEWS = { old_string: "removed", new_string: "added", content: "added" } as const;
+const PREVIEW_ROWS = 6;
+const DIFF_ROWS = 40;
+const FAILURE_ROWS = 3;
+
+const dot = (text: string, role: Span["role"] = "dim"): Span[] => [span(" · ", "dim"), span(text, role)];
+const indented = (text: string, role: Span["role"] = "dim"): Row => [span("  "), span(text, role)];
+
+/** A progress bar redraws its line with carriage returns, so only what follows the last one counts. */
+export const outputLines = (text: string): string[] =>
+  text.trimEnd() === ""
+    ? []
+    : text
+        .trimEnd()
+        .split(/\r?\n/)
+        .map((row) => row.slice(row.lastIndexOf("\r") + 1));
+
+/** The subject gives way first, so the outcome is always in view. */
+function heading(mark: Span, name: string, subject: string, details: Span[], width: number): Row {
+  const head = [mark, span(` ${oneLine(name, 64)}`, undefined, { bold: true })];
+  const room = Math.max(12, width - rowWidth(head) - rowWidth(details));
+  return clipRow(
+    [...head, ...(subject ? clipRow(dot(oneLine(subject, 1000), "accent"), room) : []), ...details],
+    width,
+  );
+}
+
+function finishedHeading(group: readonly ResultEntry[], width: number): Row {
+  const [{ name = "", outcome = "ok", exitCode = undefined } = {}] = group;
+  const changes = group.flatMap((result) => result.changes ?? []);
+  const lines = (key: "added" | "removed") => changes.reduce((sum, change) => sum + change[key], 0);
+  const ms = Math.max(...group.map((result) => result.durationMs ?? 0));
+  const details = [
+    ...(changes.length > 0 ? [...dot(`+${lines("added")}`, "added"), span(` −${lines("removed")}`, "removed")] : []),
+    ...(outcome === "denied" ? dot("denied", "warn") : exitCode ? dot(`exit ${exitCode}`, "bad") : []),
+    ...(ms >= 50 ? dot(duration(ms)) : []),
+  ];
+  const mark = outcome === "ok" && !exitCode ? span("✓", "good") : span("✗", outcome === "denied" ? "warn" : "bad");
+  const subject = group.map((result) => result.subject ?? result.targets?.[0] ?? "").join(" · ");
+  return heading(mark, group.length > 1 ? `${name} ${group.length}x` : name, subject, details, width);
+}
+
+function cut(rows: Row[], most: number, keep: "start" | "end"): Row[] {
+  if (rows.length <= most) return rows;
+  const note = indented(`… ${plural(rows.length - most + 1, "more line")}`);
+  return keep === "start" ? [...rows.slice(0, most - 1), note] : [note, ...rows.slice(rows.length - most + 1)];
+}
+
+const diffRows = ({ diff = "", subject = "" }: ResultEntry): Row[] =>
+  diffView(diff, subject).map(({ spans }) => [span("  "), ...spans]);
+
+function body(result: ResultEntry): Row[] {
+  const { outcome, exitCode, text, diff, by } = result;
+  if (diff) return cut(diffRows(result), DIFF_ROWS, "start");
+  const lines = outputLines(typeof exitCode === "number" ? text.replace(/\[exit code [^\]]*\]$/, "") : text);
+  // The user ran it to see what it prints.
+  if (by && exitCode !== undefined)
+    return cut(
+      lines.map((row) => [span("  "), span(row)]),
+      200,
+      "end",
+    );
+  if (exitCode !== undefined) return exitCode === 0 ? [] : lines.slice(-FAILURE_ROWS).map((row) => indented(row));
+  return outcome === "ok" ? [] : lines.slice(0, 1).map((row) => indented(row));
+}
+
+export function finishedLines(results: readonly ResultEntry[], width: number): Line[] {
+  const isQuiet = (result?: ResultEntry) =>
+    result?.outcome === "ok" && result.exitCode === undefined && !result.targets;
+  const groups: ResultEntry[][] = [];
+  for (const result of results) {
+    const group = groups.at(-1);
+    if (group?.[0]?.name === result.name && isQuiet(group[0]) && isQuiet(result)) group.push(result);
+    else groups.push([result]);
+  }
+  return groups.flatMap((group) => {
+    const rows = group.flatMap((result) =>
+      body(result).map((row) => (result.by || result.outcome !== "ok" ? row : clipRow(row, width))),
+    );
+    return [
+      { spans: finishedHeading(group, width) },
+      ...rows.map((spans) => ({ spans: clipRow(spans, width * 3), hang: [span("  ")] })),
+    ];
+  });
+}
+
+function previewRows({ reader: { fields } }: Card): Row[] {
+  const rows = Object.entries(PREVIEWS).flatMap(([key, role]) => {
+    const lines = fields.get(key)?.tail.replace(/\n$/, "").split("\n").slice(-PREVIEW_ROWS) ?? [];
+    return lines.map((text): Row => [span(role === "added" ? "  + " : "  − ", role), span(text.toWellFormed())]);
+  });
+  return rows.slice(-PREVIEW_ROWS);
+}
+
+type Live = { width: number; now: number; spinner: string; tailRows: number };
+
+export function liveRows(card: Card, { width, now, spinner, tailRows }: Live): Row[] {
+  if (card.result) return [finishedHeading([card.result], width)];
+  const { fields } = card.reader;
+  const subject = card.subject ?? SUBJECTS.map((key) => fields.get(key)?.tail).find(Boolean) ?? "";
+  const written = card.id === undefined ? fields.get("content")?.lines : undefined;
+  const elapsed = card.startedAt === undefined ? 0 : now - card.startedAt;
+  const details = written
+    ? dot(plural(written, "line"))
+    : elapsed >= 1000
+      ? dot(duration(elapsed).replace(/\.\d/, ""))
+      : [];
+  const mark = card.startedAt === undefined ? span("●", "dim") : span(spinner, "accent");
+  const tail =
+    tailRows > 0
+      ? outputLines(card.output)
+          .slice(-tailRows)
+          .map((row) => indented(row))
+      : [];
+  return [heading(mark, card.name, subject, details, width), ...(card.id === undefined ? previewRows(card) : tail)];
+}
+
+/** The results of a batch, sharing `height` rows. */
+export function expandedRows(results: readonly ResultEntry[], width: number, height: number): Row[] {
+  const shown = results.slice(-Math.max(1, Math.floor(height / 3)));
+  const share = Math.max(2, Math.floor(height / shown.length) - 1);
+  return shown.flatMap((result) => {
+    const rows = result.diff
+      ? diffRows(result)
+      : outputLines(result.text).map((row) => indented(row.slice(0, width * 2)));
+    return [finishedHeading([result], width), ...cut(rows, share, result.exitCode === undefined ? "start" : "end")];
+  });
+}

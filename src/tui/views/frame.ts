@@ -1,0 +1,173 @@
+// Lays out the live area: what is in motion, then any approval, the composer, and a menu or the status row.
+
+import { oneLine, plural } from "../../base/text.ts";
+import { clipRow, type Row, span, wrap } from "../../render/text.ts";
+import { pendingLines } from "../chat.ts";
+import { type Editor, emptyEditor, withText } from "../input/editor.ts";
+import { editorView } from "../input/editor-view.ts";
+import type { Frame } from "../screen.ts";
+import { matchingItems, paletteItems, type State } from "../state.ts";
+import type { Size } from "../terminal.ts";
+import { approvalRows } from "./approval.ts";
+import { expandedRows, liveRows } from "./cards.ts";
+import { hintRow, listRows, pageRows } from "./menu.ts";
+import { duration } from "./messages.ts";
+import { ruleRow, statusRow } from "./status.ts";
+
+export type Moment = Size & { now: number; animates: boolean };
+
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+export const SPIN_MS = 100;
+
+/** The cells for the text of the composer: less the prompt, the caret and the last column. */
+export const editorWidth = (columns: number): number => Math.max(2, columns - 4);
+
+/** An approval takes over from any menu, which comes back afterwards. */
+const activePanel = ({ question, panel }: State) => (question ? question.form : panel);
+
+function activity(state: State, width: number, height: number, { now, animates }: Moment): Row[] {
+  const { chat, busySince, isExpanded, question } = state;
+  const spinner = animates ? (SPINNER[Math.floor(now / SPIN_MS) % SPINNER.length] ?? "") : "●";
+  const isRunning = chat.cards.some((card) => card.startedAt !== undefined && !card.result);
+  const live = { width, now, spinner, tailRows: isExpanded ? height - 2 : 0 };
+  const text = pendingLines(chat, width)
+    .slice(-height)
+    .flatMap((line) => wrap(line, width));
+  const shown = question ? [] : chat.cards.slice(0, Math.max(1, Math.min(8, height - 2)));
+  const cards = shown.flatMap((card) => liveRows(card, live));
+  const rows = [...text, ...(cards.length > 0 && (chat.lastBlock !== "card" || text.length > 0) ? [[]] : []), ...cards];
+  if (!question && chat.cards.length > shown.length)
+    rows.push(hintRow(`… ${plural(chat.cards.length - shown.length, "more call")}`));
+
+  if (isExpanded && !isRunning && chat.lastBatch.length > 0)
+    rows.push([], ...expandedRows(chat.lastBatch, width, height - 3));
+  if (busySince !== undefined && !question && chat.cards.length === 0 && chat.stream?.kind !== "text") {
+    const waits = chat.waitsUntil !== undefined && chat.waitsUntil > now;
+    const label = waits
+      ? `Retrying in ${Math.ceil(((chat.waitsUntil ?? 0) - now) / 1000)}s`
+      : `Thinking ${duration(now - busySince).replace(/\.\d/, "")}`;
+    rows.push([], [span(spinner, "accent"), span(` ${label} · Esc stops`, "dim")]);
+  }
+  return rows;
+}
+
+function waitingRows({ steering, queue }: State, most: number): Row[] {
+  const all = [
+    ...steering.map(({ text }) => `↳ ${oneLine(text, 300)}`),
+    ...queue.map(({ text }) => `then ${oneLine(text, 300)}`),
+  ];
+  const shown = most > 0 ? all.slice(-most) : [];
+  return [...(all.length > shown.length && most > 1 ? [`… ${all.length - shown.length} earlier`] : []), ...shown].map(
+    hintRow,
+  );
+}
+
+function status({ mode, effort, chat, images, steering, queue, endpoint }: State, width: number): Row {
+  const costs = [...chat.usage.values()].flatMap(({ cost }) => cost ?? []);
+  const pending = steering.length + queue.length;
+  return statusRow(
+    {
+      ...{ mode, effort, contextTokens: chat.contextTokens },
+      waiting: [...(pending > 0 ? [`${pending} pending`] : []), ...images.map(({ name }) => name)],
+      contextWindow: chat.model?.contextWindow ?? endpoint.contextWindow,
+      cost: costs.length > 0 ? costs.reduce((a, b) => a + b) : undefined,
+    },
+    width,
+  );
+}
+
+function footer(state: State, width: number, height: number): Row[] {
+  const panel = activePanel(state);
+  const notice = state.notice
+    ? wrap({ spans: [span("  "), state.notice], hang: [span("  ")] }, width).slice(0, Math.max(1, height - 1))
+    : [];
+  const room = Math.max(1, height - notice.length - 1);
+  switch (panel?.type) {
+    case "picker": {
+      const items = matchingItems(panel);
+      const keys = `${panel.filter ? "type to filter · " : ""}↑↓ · Enter · Esc`;
+      return [
+        ...listRows(items, panel.selected, room),
+        ...notice,
+        hintRow(`${items.length > 0 ? panel.selected + 1 : 0}/${items.length} · ${panel.hint ?? keys}`),
+      ];
+    }
+    case "page": {
+      const rows = pageRows(panel.lines, width);
+      const top = Math.min(panel.top, Math.max(0, rows.length - room));
+      return [...rows.slice(top, top + room), hintRow(rows.length > room ? "↑↓ scroll · Esc closes" : "Esc closes")];
+    }
+    case "form":
+      return [...notice, hintRow(panel.hint ?? "Enter accepts · Esc cancels")];
+    case "search": {
+      const found = panel.index === undefined ? undefined : state.history[panel.index];
+      return [
+        ...listRows(
+          [{ label: found === undefined ? "No match" : oneLine(found, 500) }],
+          found === undefined ? -1 : 0,
+          1,
+        ),
+        hintRow("Ctrl+R or ↑ older · ↓ newer · Enter takes it · Esc"),
+      ];
+    }
+    default: {
+      const palette = state.question ? [] : paletteItems(state);
+      return palette.length > 0
+        ? listRows(palette, state.paletteIndex, height)
+        : [...notice, status(state, width)].slice(0, height);
+    }
+  }
+}
+
+/** What the input line shows. A masked form shows only whether anything has been typed. */
+function shownEditor(state: State): Editor {
+  const panel = activePanel(state);
+  if (panel?.type === "form")
+    return panel.isMasked ? withText(emptyEditor, panel.editor.text ? "••••••••" : "") : panel.editor;
+  if (panel?.type === "search") return panel.query;
+  return (panel?.type === "picker" && panel.filter) || state.editor;
+}
+
+/** The composer and everything that is fixed to it, in at most `height` rows. */
+export function composerFrame(state: State, columns: number, height: number): Frame {
+  const width = columns - 1;
+  const { question, endpoint } = state;
+  const editor = editorView(
+    shownEditor(state),
+    editorWidth(columns),
+    question && !question.form ? 1 : Math.max(1, Math.floor(height / 2) - 1),
+  );
+  const input = editor.rows.map((row, i) => [span(i === 0 ? "❯ " : "  ", "keyword"), ...row]);
+  const model = [endpoint.provider, endpoint.model ?? state.chat.model?.id].filter(Boolean).join(" · ");
+  const below = footer(state, width, question ? 2 : Math.max(1, height - input.length - 3));
+  const room = height - input.length - below.length - 2;
+  const above = question ? approvalRows(question, width, room) : waitingRows(state, Math.min(3, room - 3));
+  const rows = [...above, ruleRow(width, activePanel(state)?.title ?? model), ...input, ruleRow(width), ...below];
+  return fitted(
+    { rows, caret: { row: above.length + 1 + editor.caret.row, column: 2 + editor.caret.column } },
+    width,
+    height,
+  );
+}
+
+/** Whatever was laid out, the frame fits: the last rows go first, as far as the caret, and then the first. */
+function fitted({ rows, caret }: Frame, width: number, height: number): Frame {
+  const kept = rows.slice(0, Math.max(height, caret.row + 1));
+  const lost = Math.max(0, kept.length - height);
+  return {
+    rows: kept.slice(lost).map((row) => clipRow(row, Math.max(1, width))),
+    caret: { row: caret.row - lost, column: Math.min(caret.column, width) },
+  };
+}
+
+export function liveFrame(state: State, moment: Moment): Frame {
+  const [width, height] = [Math.max(2, moment.columns - 1), Math.max(1, moment.rows - 1)];
+  const composer = composerFrame(state, width + 1, height);
+  const room = height - composer.rows.length;
+  const moving = room > 0 ? activity(state, width, room, moment) : [];
+  const above = room > 0 ? [...moving, ...(room > 3 || moving.length === 0 ? [[]] : [])].slice(-room) : [];
+  return {
+    rows: [...above.map((row) => clipRow(row, width)), ...composer.rows],
+    caret: { ...composer.caret, row: composer.caret.row + above.length },
+  };
+}

@@ -1,0 +1,35 @@
+// Lists and pages that open below the input.
+
+import { type Line, type Row, span, wrap } from "../../render/text.ts";
+import { widthOf } from "../../render/width.ts";
+
+export type Item = { label: string; detail?: string };
+
+const MAX_ITEMS = 10;
+
+export const hintRow = (text: string): Row => [span(`  ${text}`, "dim")];
+
+/** A window of the list that keeps the selected item in view. */
+export function listRows(items: readonly Item[], selected: number, height: number): Row[] {
+  const room = Math.max(1, Math.min(height, MAX_ITEMS));
+  const top = Math.max(0, Math.min(selected - (room >> 1), items.length - room));
+  const shown = items.slice(top, top + room);
+  const column = Math.min(44, Math.max(0, ...shown.map(({ label }) => widthOf(label))));
+  return shown.map(({ label, detail = "" }, i) => {
+    const isSelected = top + i === selected;
+    const gap = " ".repeat(Math.max(0, column - widthOf(label)) + 2);
+    const name = span(label, isSelected ? "accent" : undefined, { bold: isSelected });
+    return [span(isSelected ? "› " : "  ", "accent"), name, ...(detail ? [span(gap + detail, "dim")] : [])];
+  });
+}
+
+/** Names and values in two columns. */
+export function tableLines(pairs: readonly (readonly [string, string])[]): Line[] {
+  const column = Math.max(...pairs.map(([name]) => widthOf(name))) + 2;
+  return pairs.map(([name, value]) => ({
+    spans: [span(`  ${name}${" ".repeat(column - widthOf(name))}`, "accent"), span(value)],
+    hang: [span(" ".repeat(Math.min(column, 16) + 2))],
+  }));
+}
+
+export const pageRows = (lines: readonly Line[], width: number): Row[] => lines.flatMap((line) => wrap(line, width));

@@ -1,0 +1,52 @@
+// The rules around the composer, and the status row below it.
+
+import type { Effort, Mode } from "../../config/schema.ts";
+import { clipRow, type Role, type Row, rowWidth, span } from "../../render/text.ts";
+import { dollars, tokens } from "./messages.ts";
+
+export type Status = {
+  mode: Mode;
+  effort: Effort;
+  /** Images and messages that wait to be sent. */
+  waiting: string[];
+  contextTokens?: number;
+  contextWindow?: number;
+  cost?: number;
+};
+
+const MODE_LOOKS: Record<Mode, [label: string, role: Role]> = {
+  ask: ["ask", "accent"],
+  files: ["files", "good"],
+  auto: ["auto", "warn"],
+  unguarded: ["unguarded auto", "bad"],
+};
+const EFFORT_ROLES: Partial<Record<Effort, Role>> = { medium: "warn", high: "keyword", xhigh: "bad", max: "bad" };
+
+export function ruleRow(width: number, label = ""): Row {
+  const middle = label ? clipRow([span(` ${label} `, "accent")], Math.max(2, width - 4)) : [];
+  return [span("──", "dim"), ...middle, span("─".repeat(Math.max(0, width - 2 - rowWidth(middle))), "dim")];
+}
+
+function meter({ contextTokens: used, contextWindow: window }: Status): Row {
+  if (used === undefined) return [];
+  if (!window) return [span("ctx ", "dim"), span(tokens(used), "accent")];
+  const percent = Math.round((100 * used) / window);
+  const role = percent > 85 ? "bad" : percent > 70 ? "warn" : "accent";
+  return [span("ctx ", "dim"), span(`${percent}%`, role), span(` ${tokens(used)}/${tokens(window)}`, "dim")];
+}
+
+/** The meter always stays, and the rest is cut to fit around it. */
+export function statusRow(status: Status, width: number): Row {
+  const { mode, effort, waiting, cost } = status;
+  const left = [
+    ...[span("  mode ", "dim"), span(...MODE_LOOKS[mode])],
+    ...waiting.flatMap((text) => [span(" · ", "dim"), span(text, "keyword")]),
+    ...[span(" · effort ", "dim"), span(effort, EFFORT_ROLES[effort] ?? "accent")],
+    ...(cost === undefined ? [] : [span(` · ${dollars(cost)}`, "dim")]),
+  ];
+  const right = meter(status);
+  const kept = clipRow(left, Math.max(2, width - rowWidth(right) - 1));
+  return right.length > 0
+    ? [...kept, span(" ".repeat(Math.max(1, width - rowWidth(kept) - rowWidth(right)))), ...right]
+    : kept;
+}
