@@ -1,0 +1,112 @@
+// Colours code a line at a time. It knows tokens, not grammar.
+
+import { type Language, languages, type Region } from "./languages.ts";
+import { type Role, type Span, span } from "./text.ts";
+
+/** Give it each line in order. `peek` colours an unfinished line and remembers nothing of it. */
+export type Highlighter = ((line: string) => Span[]) & { peek(line: string): Span[] };
+
+type Rule = { pattern: string; role?: Role; region?: Region };
+/** Group n of `scanner` is rule n - 1. */
+type Grammar = { rules: Rule[]; scanner: RegExp; keywords: Set<string>; hasHeredocs: boolean };
+/** What earlier lines left open. `heredoc` is the word that ends one. */
+type Carried = { region?: Region; heredoc?: string };
+
+const WORD = "[A-Za-z_$][\\w$]*";
+const NUMBER = "\\d\\w*(?:\\.\\d\\w*)*";
+const HEREDOC = /(?<!<)<<-? ?["']?([A-Za-z_]\w*)/;
+
+const grammars = new Map<string, Grammar>();
+
+const findLanguage = (name: string): Language | undefined =>
+  languages().find(({ names }) => names.split(" ").includes(name.toLowerCase()));
+
+/** The name of the language a file is written in, or "" if it is not known. */
+export function languageOf(path: string): string {
+  const dot = path.lastIndexOf(".");
+  return dot < 0 ? "" : (findLanguage(path.slice(dot + 1))?.names.split(" ")[0] ?? "");
+}
+
+function compile(language: Language): Grammar {
+  const rules: Rule[] = [
+    ...language.tokens,
+    ...language.regions.map((region) => ({ pattern: region.open, role: region.role, region })),
+    { pattern: NUMBER, role: "number" },
+    { pattern: language.word ?? WORD },
+  ];
+  return {
+    rules,
+    scanner: new RegExp(rules.map(({ pattern }) => `(${pattern})`).join("|"), "gsu"),
+    keywords: new Set(language.keywords.split(/\s+/)),
+    hasHeredocs: language.hasHeredocs ?? false,
+  };
+}
+
+/** Just past the mark that closes the region. */
+function endOfRegion(line: string, from: number, { close, raw }: Region): number | undefined {
+  for (let at = from; at < line.length; at++) {
+    if (line.startsWith(close, at)) return at + close.length;
+    if (line[at] === "\\" && !raw) at++;
+  }
+  return undefined;
+}
+
+function scan(line: string, grammar: Grammar, before: Carried): { spans: Span[]; after: Carried } {
+  if (before.heredoc) return { spans: [span(line, "string")], after: line.trim() === before.heredoc ? {} : before };
+
+  const { rules, scanner, keywords } = grammar;
+  const spans: Span[] = [];
+  const after: Carried = {};
+  let done = 0;
+  const colorUpTo = (end: number, role?: Role) => {
+    if (end > done) spans.push(span(line.slice(done, end), role));
+    done = end;
+  };
+  const colorRegion = (region: Region, from: number) => {
+    const end = endOfRegion(line, from, region);
+    if (end === undefined && region.multiline) after.region = region;
+    colorUpTo(end ?? line.length, region.role);
+  };
+
+  if (before.region) colorRegion(before.region, 0);
+  scanner.lastIndex = done;
+  for (let match = scanner.exec(line); match; match = scanner.exec(line)) {
+    const rule = rules[match.indexOf(match[0], 1) - 1];
+    const role = rule?.role ?? (keywords.has(match[0]) ? "keyword" : undefined);
+    if (!role) continue;
+    colorUpTo(match.index);
+    if (rule?.region) colorRegion(rule.region, scanner.lastIndex);
+    else colorUpTo(scanner.lastIndex, role);
+    scanner.lastIndex = done;
+  }
+  colorUpTo(line.length);
+
+  const heredoc = grammar.hasHeredocs ? HEREDOC.exec(line) : null;
+  if (heredoc && isCode(spans, heredoc.index)) after.heredoc = heredoc[1];
+  return { spans, after };
+}
+
+/** Whether the character at `index` is outside strings and comments. */
+function isCode(spans: readonly Span[], index: number): boolean {
+  let end = 0;
+  for (const { text, role } of spans) {
+    end += text.length;
+    if (index < end) return role === undefined;
+  }
+  return false;
+}
+
+export function createHighlighter(language: string): Highlighter | undefined {
+  const found = findLanguage(language);
+  if (!found) return undefined;
+  const grammar = grammars.get(found.names) ?? compile(found);
+  grammars.set(found.names, grammar);
+
+  let carried: Carried = {};
+  const highlight = (line: string) => {
+    const { spans, after } = scan(line, grammar, carried);
+    carried = after;
+    return spans;
+  };
+  return Object.assign(highlight, { peek: (line: string) => scan(line, grammar, carried).spans });
+}
