@@ -106,7 +106,8 @@ test("no nesting of wrappers, quoting and compound forms lowers a verdict", () =
     (c) => `eval ${quote(c)}`,
     (c) => `trap ${quote(c)} EXIT`,
     (c) => `zsh -fc ${doubleQuote(c)}`,
-    (c) => `find src -name a -exec sh -c ${quote(c)} \\;`,
+    // find would fill in an inner {}, which makes it another command.
+    (c) => (c.includes("{}") ? c : `find src -name a -exec sh -c ${quote(c)} \\;`),
     ...[
       "",
       "A=1",

@@ -163,3 +163,13 @@ test("the result is inert, and the same however the text is chunked", () => {
     assert.doesNotMatch(tagged(lines).join(""), /[\0-\x08\n-\x1f\x7f-\x9f]/);
   }
 });
+
+test("a very long line of code stays one line", () => {
+  const code = JSON.stringify(Array.from({ length: 3000 }, (_, i) => i));
+  const stream = createMarkdownStream();
+  const lines = `\`\`\`\n${code}\n\`\`\`\n`.match(/.{1,97}/gs).flatMap((chunk) => stream.push(chunk, 80));
+  assert.deepEqual(
+    lines.map(({ spans }) => spans.map(({ text }) => text).join("")),
+    [code],
+  );
+});

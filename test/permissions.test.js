@@ -160,6 +160,13 @@ describe("command rules", () => {
       );
   });
 
+  test("a deny rule sees through the order of short flags", () => {
+    assertVerdicts(
+      { mode: "auto", permissions: { deny: ["run_command(rm -rf *)"] } },
+      { "rm -fr build": "refuse", "rm -r -f build": "refuse", "rm -f a": "run" },
+    );
+  });
+
   test("no rule lifts a refusal", async () => {
     assertVerdicts(
       { mode: "auto", permissions: { allow: ["run_command", "run_command(rm -rf /)"] } },
@@ -213,7 +220,9 @@ describe("path rules", () => {
       "node --env-file=.env a.js",
       "git show HEAD:.env",
       "f=.env; cat $f",
-      "find . -name .env -exec cat {} +",
+      "find . -name '.env*' -exec cat {} +",
+      "grep -r --include=.env x .",
+      "mv config elsewhere",
     ];
     const expected = {
       ...Object.fromEntries(naming.map((command) => [command, "ask"])),
@@ -294,9 +303,10 @@ describe("a project's config", () => {
     );
   });
 
-  test("applies from a subfolder of its repository", async (t) => {
+  test("applies from a subfolder of its repository, whatever that one says", async (t) => {
     const { box, task } = await scenario(t, [calling("read_file", { path: "secret" }), DONE], { files });
     mkdirSync(box.path(".git"));
+    box.write({ "app/.flashlite/config.json": "{}" });
     assert.deepEqual(denied(await task([], { cwd: box.path("app") })), ["read_file"]);
   });
 
@@ -312,10 +322,15 @@ describe("a project's config", () => {
     assert.deepEqual(denied(await task(["--auto-approve"])), ["run_command", "read_file"]);
   });
 
+  test("with a misspelt permissions key is an error", async (t) => {
+    const { task } = await scenario(t, [], { files: { ".flashlite/config.json": '{"permission": {}}' } });
+    assert.match((await task()).result.error, /should be "permissions"/);
+  });
+
   test("that is a link is protected where it really is", async () => {
     const box = sampleProject();
     writeFiles(box.project, { "shared/settings/a": "" });
-    symlinkSync("shared/settings", box.path(".claude"));
+    symlinkSync("shared/settings", box.path(".agents"));
     assert.equal(judgeIn(box)("touch shared/settings/b").verdict, "ask");
   });
 });

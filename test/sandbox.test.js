@@ -151,6 +151,7 @@ describe("under bubblewrap", linux, () => {
       writing(join(gate.home, ".cargo/registry/new")),
       COMMIT,
       `git worktree add -q lane && cd lane && ${COMMIT}`,
+      "git worktree remove lane",
     ];
     for (const command of commands)
       assert.match(await gate.text("run_command", { command }), /\[exit code 0\]$/, command);
@@ -191,6 +192,18 @@ describe("under bubblewrap", linux, () => {
       await gate.text("run_command", { command: "sh wait.sh", timeout_ms: 1500 }),
       /cleaning up.*Timed out/s,
     );
+  });
+
+  test("a command that is approved only for reading outside stays inside", async (t) => {
+    const { box, prompt, next, send } = await startEngine(
+      t,
+      [running(`ls .. && ${writing("../outside/new")}`), DONE],
+      SANDBOXED,
+    );
+    prompt();
+    send({ type: "approve", callId: (await next("approval")).callId, allow: true });
+    assert.match((await next("result")).text, /^home\n[\s\S]*EROFS/);
+    assert.ok(!box.exists("../outside/new"));
   });
 
   test("leaving it takes the user's yes, in every mode and whatever the rules allow", async (t) => {

@@ -1,6 +1,6 @@
 // Decides whether a command runs in the sandbox. With the sandbox on, only the user's yes lets one run outside it.
 
-import { categoriesOf, type Verdict } from "../policy/verdict.ts";
+import type { Verdict } from "../policy/verdict.ts";
 import type { Effect, ToolContext } from "../tools/tool.ts";
 import type { Session } from "./session.ts";
 
@@ -16,7 +16,9 @@ export async function withSandbox(
   const unconfined = (reason: string): { judged: Verdict } => ({
     judged: { verdict: "ask", objections: [{ verdict: "ask", reason }, ...judged.objections] },
   });
-  const mustLeave = categoriesOf(judged).some((category) => NEEDS_TO_LEAVE.includes(category));
+  const mustLeave = judged.objections.some(
+    ({ category = "", onlyLooks }) => NEEDS_TO_LEAVE.includes(category) && !onlyLooks,
+  );
   if (command.outsideSandbox || mustLeave) return unconfined("It would run outside the sandbox.");
 
   session.sandbox ??= import("../tools/sandbox/sandbox.ts").then(async ({ openSandbox }) => {

@@ -1,49 +1,24 @@
 // Judges a shell command: the classifier says what each part does, and the mode and the rules say what follows.
 
-import { lstatSync, readdirSync } from "node:fs";
 import { isInside, resolvePath } from "../base/paths.ts";
 import { oneLine } from "../base/text.ts";
-import { mayHoldKeys } from "../config/paths.ts";
 import type { Rule } from "../config/permissions.ts";
 import { shownPath } from "../tools/workspace.ts";
 import { classify } from "./classifier/classify.ts";
-import type { Finding, Part, World } from "./classifier/model.ts";
+import { BELOW, type Finding, type Part } from "./classifier/model.ts";
 import { subcommandStarts } from "./classifier/options.ts";
 import { programName } from "./classifier/programs.ts";
 import { governs, matchesCommand, matchesPath } from "./rules.ts";
 import type { Span } from "./shell/syntax.ts";
 import { type Objection, type Policy, ruleObjection } from "./verdict.ts";
+import { realWorld } from "./world.ts";
 
-function remembered<T>(look: (key: string) => T, otherwise: T): (key: string) => T {
-  const known = new Map<string, T>();
-  return (key) => {
-    try {
-      if (!known.has(key)) known.set(key, look(key));
-    } catch {
-      known.set(key, otherwise);
-    }
-    return known.get(key) as T;
-  };
-}
+type Touch = Part["touches"][number];
 
-/** The disk as it is now, for one command. */
-export function realWorld({ workspace, env, ownFolders }: Policy): World {
-  const [home = "", , config] = ownFolders;
-  const resolve = remembered((path) => resolvePath("/", path), { real: "/", links: [] });
-  return {
-    workspace,
-    env,
-    ownFolders,
-    holdsKeys: (real) =>
-      real === config || (isInside(home, real) && mayHoldKeys(real.slice(home.length).split("/")[1] ?? "")),
-    resolve: (folder, path) => resolve(path.startsWith("/") ? path : `${folder}/${path}`),
-    kindOf: remembered((real) => {
-      const stats = lstatSync(real, { throwIfNoEntry: false });
-      return stats && (stats.isDirectory() ? "folder" : "file");
-    }, undefined),
-    list: remembered((real) => readdirSync(real), []),
-  };
-}
+/** `allows` are the allow rules for commands, and `guards` the deny and ask rules that have a pattern. */
+type Case = { policy: Policy; allows: Rule[]; guards: Rule[]; quoted(span: Span): string };
+
+const ACCESSES = { list: [], read: ["read"], use: ["read", "write"], write: ["write"], remove: ["write"] } as const;
 
 /** The ways to write a part that a deny rule should see through: `/usr/bin/git -C app push` is `git push`. */
 function spellings({ words, alias }: Part): string[][] {
@@ -53,81 +28,92 @@ function spellings({ words, alias }: Part): string[][] {
   });
 }
 
-const accessesOf = { list: [], read: ["read"], use: ["read", "write"], write: ["write"], remove: ["write"] } as const;
+/** A variable is also covered by a rule that spells it out in front of its command. */
+function isAllowed(parts: readonly Part[], index: number, { allows }: Case): boolean {
+  const part = parts[index];
+  if (!part || part.kind === "redirect") return false;
+  if (allows.some((rule) => matchesCommand(rule, part.words))) return true;
+  const withPrefix = allows.filter(({ pattern = "" }) => /^\w+=/.test(pattern));
+  if (withPrefix.length === 0) return false;
+  const start = parts.findLastIndex(({ kind }, i) => i < index && kind !== "variable") + 1;
+  const end = parts.findIndex(({ kind }, i) => i >= index && kind !== "variable");
+  const whole = parts.slice(start, end + 1).flatMap(({ words }) => words);
+  return withPrefix.some((rule) => matchesCommand(rule, whole));
+}
 
-export function judgeCommand(text: string, realCwd: string, policy: Policy, world: World): Objection[] {
-  const { mode, rules, workspace } = policy;
-  const parts = classify(text, realCwd, world);
-  const quoted = ({ start, end }: Span) => `\`${oneLine(text.slice(start, end), 60)}\``;
-  const commandRules = rules.filter(({ tool }) => tool === "run_command");
-  const guards = commandRules.filter(({ action, pattern }) => action !== "allow" && pattern);
-  const allows = (words: string[]) =>
-    commandRules.some((rule) => rule.action === "allow" && matchesCommand(rule, words));
-  const pathRules = (access: "read" | "write", { place }: Part["touches"][number]): Rule[] =>
-    rules.filter((rule) => governs(rule, "run_command", access) && matchesPath(rule, place, workspace.root));
-
-  /** A variable is also covered by a rule that spells it out in front of its command. */
-  function isAllowed(part: Part, index: number): boolean {
-    if (part.kind === "redirect") return false;
-    const end = parts.findIndex((other, i) => i >= index && other.kind !== "variable");
-    const start = parts.findLastIndex((other, i) => i < index && other.kind !== "variable") + 1;
-    const whole = parts.slice(start, end + 1).flatMap(({ words }) => words);
-    const spellsOut = (rule: Rule) =>
-      rule.action === "allow" && /^\w+=/.test(rule.pattern ?? "") && matchesCommand(rule, whole);
-    return allows(part.words) || (end > start && commandRules.some(spellsOut));
+function verdictFor(
+  { level }: Finding,
+  isAllowed: boolean,
+  { policy, guards }: Case,
+): Objection["verdict"] | undefined {
+  if (policy.mode !== "unguarded") {
+    if (level === "catastrophic") return "refuse";
+    return level || !isAllowed ? "ask" : undefined;
   }
+  // Hidden code may be exactly what a rule forbids.
+  return level === "catastrophic" || (level === "hidden" && guards.length > 0) ? "ask" : undefined;
+}
 
-  function fromFinding({ category, reason, span, level }: Finding, allowed: boolean): Objection[] {
-    const objection = { category, span, reason: `${quoted(span)} ${reason}.` };
-    if (level === "catastrophic") return [{ ...objection, verdict: mode === "unguarded" ? "ask" : "refuse" }];
-    // Hidden code may be exactly what a rule forbids.
-    const stands = mode === "unguarded" ? level === "hidden" && guards.length > 0 : level !== undefined || !allowed;
-    return stands ? [{ ...objection, verdict: "ask" }] : [];
+/** A rule also bears on a folder that holds the path that it spells out, since copying the one takes the other. */
+function rulesOn({ place }: Touch, access: "read" | "write", { policy }: Case): Rule[] {
+  const { root } = policy.workspace;
+  const liesWithin = ({ action, pattern = "", root: from = root }: Rule) =>
+    action !== "allow" &&
+    pattern.includes("/") &&
+    !isInside(place.real, from) &&
+    isInside(place.real, resolvePath(from, pattern).real);
+  return policy.rules.filter(
+    (rule) => governs(rule, "run_command", access) && (matchesPath(rule, place, root) || liesWithin(rule)),
+  );
+}
+
+function ruleObjections(part: Part, judged: Case): Objection[] {
+  const forms = judged.guards.length > 0 && part.kind !== "redirect" ? spellings(part) : [];
+  const matched = judged.guards.filter((rule) => forms.some((words) => matchesCommand(rule, words)));
+  const named = part.touches.flatMap((touch) => {
+    const path = shownPath(judged.policy.workspace, touch.place.real).replaceAll(BELOW, "**");
+    const rules = ACCESSES[touch.access].flatMap((access) => rulesOn(touch, access, judged));
+    // Naming a path is not proof of using it, so even a deny rule only asks.
+    const asking = (rule: Rule): Objection => ({ ...ruleObjection(rule, path), verdict: "ask", span: touch.span });
+    return rules.filter(({ action }) => action !== "allow").map(asking);
+  });
+  return [...matched.map((rule) => ({ ...ruleObjection(rule, judged.quoted(part.span)), span: part.span })), ...named];
+}
+
+/** In the modes that trust no command, whether a part can do without a rule. A redirection is a file change. */
+function needsNoRule({ kind, touches }: Part, judged: Case): boolean {
+  if (kind !== "redirect") return kind === "glue";
+  const { mode, workspace } = judged.policy;
+  const isWritable = (touch: Touch) =>
+    isInside(workspace.scratch, touch.place.real) ||
+    rulesOn(touch, "write", judged).some(({ action }) => action === "allow");
+  const allowsEverything = judged.allows.some(({ pattern = "*" }) => pattern === "*");
+  return mode === "files" || allowsEverything || touches.every((touch) => touch.access === "read" || isWritable(touch));
+}
+
+export function judgeCommand(text: string, realCwd: string, policy: Policy): Objection[] {
+  const rules = policy.rules.filter(({ tool }) => tool === "run_command");
+  const judged: Case = {
+    policy,
+    allows: rules.filter(({ action }) => action === "allow"),
+    guards: rules.filter(({ action, pattern }) => action !== "allow" && pattern),
+    quoted: ({ start, end }) => `\`${oneLine(text.slice(start, end), 60)}\``,
+  };
+  const parts = classify(text, realCwd, realWorld(policy));
+  const allowed = new Set(parts.filter((_, index) => isAllowed(parts, index, judged)));
+
+  const risks = parts.flatMap((part) =>
+    part.findings.flatMap((finding): Objection | [] => {
+      const { category, span, onlyLooks, reason } = finding;
+      const verdict = verdictFor(finding, allowed.has(part), judged);
+      return verdict ? { verdict, category, span, onlyLooks, reason: `${judged.quoted(span)} ${reason}.` } : [];
+    }),
+  );
+  const objections = [...risks, ...parts.flatMap((part) => ruleObjections(part, judged))];
+  if (policy.mode === "auto" || policy.mode === "unguarded") return objections;
+  if (allowed.size === 0) return [...objections, { verdict: "ask", reason: "Commands need approval in this mode." }];
+  for (const { span } of parts.filter((part) => !allowed.has(part) && !needsNoRule(part, judged))) {
+    objections.push({ verdict: "ask", span, reason: `No allow rule covers ${judged.quoted(span)}.` });
   }
-
-  function fromRules(part: Part): Objection[] {
-    const forms = guards.length > 0 && part.kind !== "redirect" ? spellings(part) : [];
-    const matched = guards.filter((rule) => forms.some((words) => matchesCommand(rule, words)));
-    const named = part.touches.flatMap((touch) =>
-      accessesOf[touch.access]
-        .flatMap((access) => pathRules(access, touch))
-        .filter(({ action }) => action !== "allow")
-        // Naming a path is not proof of using it, so even a deny rule only asks.
-        .map(
-          (rule): Objection => ({
-            ...ruleObjection(rule, shownPath(workspace, touch.place.real)),
-            verdict: "ask",
-            span: touch.span,
-          }),
-        ),
-    );
-    return [...matched.map((rule) => ({ ...ruleObjection(rule, quoted(part.span)), span: part.span })), ...named];
-  }
-
-  /** In the modes that trust no command. A redirection is a file change like any other. */
-  function isCovered(part: Part, allowed: boolean): boolean {
-    if (part.kind !== "redirect") return allowed || part.kind === "glue";
-    const isWritable = (touch: Part["touches"][number]) =>
-      touch.place.real.startsWith(`${workspace.scratch}/`) ||
-      pathRules("write", touch).some(({ action }) => action === "allow");
-    return (
-      mode === "files" || allows(["*"]) || part.touches.every((touch) => touch.access === "read" || isWritable(touch))
-    );
-  }
-
-  const allowed = commandRules.length > 0 ? parts.map(isAllowed) : [];
-  const objections = parts.flatMap((part, i) => [
-    ...part.findings.flatMap((finding) => fromFinding(finding, allowed[i] ?? false)),
-    ...fromRules(part),
-  ]);
-  if (mode === "auto" || mode === "unguarded") return objections;
-  if (!allowed.includes(true))
-    return [...objections, { verdict: "ask", reason: "Commands need approval in this mode." }];
-  const uncovered = parts.filter((part, i) => !isCovered(part, allowed[i] ?? false));
-  return [
-    ...objections,
-    ...uncovered.map(
-      ({ span }): Objection => ({ verdict: "ask", span, reason: `No allow rule covers ${quoted(span)}.` }),
-    ),
-  ];
+  return objections;
 }

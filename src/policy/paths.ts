@@ -11,7 +11,7 @@ const ask = (reason: string): Objection => ({ verdict: "ask", reason });
 const refuse = (reason: string): Objection => ({ verdict: "refuse", reason });
 
 function guard(tool: string, access: Access, place: Resolved, policy: Policy): Objection | undefined {
-  const { mode, workspace, ownFolders } = policy;
+  const { mode, workspace, own } = policy;
   const { real } = place;
   if (mode === "unguarded") {
     const wipes = tool === "remove_path" && isVital(real, policy.env.HOME);
@@ -25,7 +25,7 @@ function guard(tool: string, access: Access, place: Resolved, policy: Policy): O
   if (access === "read") return undefined;
 
   if (folders.some((folder) => isInside(real, folder))) return refuse(`${real} is the project itself.`);
-  const protection = protectionOf(place, workspace, ownFolders);
+  const protection = protectionOf(place, workspace, own.all);
   if (protection === "settings") return ask(`${shownPath(workspace, real)} can change what an agent is allowed to do.`);
   return protection && refuse(`${shownPath(workspace, real)} is part of git's own data. Use git.`);
 }

@@ -13,9 +13,11 @@ import { isForTool } from "./rules.ts";
 import { type Policy, ruleObjection, type Verdict, verdictOf } from "./verdict.ts";
 
 export function createPolicy(mode: Mode, workspace: Workspace, rules: readonly Rule[], settings: Settings): Policy {
-  const own = [homeFolder(), cacheFolder(), configFile()].map((path) => resolvePath("/", path).real);
+  const real = (path: string) => resolvePath("/", path).real;
+  const [home, config] = [real(homeFolder()), real(configFile())];
+  const own = { home, config, all: [home, config, real(cacheFolder()), ...linkedSettings(workspace)] };
   const env = commandEnvironment(workspace.scratch, settings.command_env);
-  return { mode, workspace, rules, ownFolders: [...own, ...linkedSettings(workspace)], env };
+  return { mode, workspace, rules, own, env };
 }
 
 export async function judge(
@@ -30,11 +32,7 @@ export async function judge(
     ...writes.flatMap((place) => judgePath(tool, "write", place, policy)),
   ];
   if (!command) return verdictOf(objections);
-  const { judgeCommand, realWorld } = await import("./commands.ts");
+  const { judgeCommand } = await import("./commands.ts");
   const start = judgePath("list_dir", "read", command.cwd, { ...policy, rules: [] });
-  return verdictOf([
-    ...objections,
-    ...start,
-    ...judgeCommand(command.text, command.cwd.real, policy, realWorld(policy)),
-  ]);
+  return verdictOf([...objections, ...start, ...judgeCommand(command.text, command.cwd.real, policy)]);
 }

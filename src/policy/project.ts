@@ -2,8 +2,9 @@
 
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { UsageError } from "../base/errors.ts";
 import { stringOf } from "../base/json.ts";
-import { didYouMean } from "../base/suggest.ts";
+import { didYouMean, nearest } from "../base/suggest.ts";
 import { clip } from "../base/text.ts";
 import { readSettingsFile } from "../config/file.ts";
 import { type Rule, readPermissions } from "../config/permissions.ts";
@@ -15,25 +16,31 @@ export type Project = { rules: Rule[]; model?: string; request?: TrustRequest; w
 const KEYS = ["permissions", "model", "$schema"];
 const CONFIG = ".flashlite/config.json";
 
-/** The nearest folder with a config, up to the top of the repository. Outside one, only `root` counts. */
-function configuredFolder(root: string): string | undefined {
+/** Those with a config, nearest first, up to the top of the repository. Outside one, only `root` counts. */
+function configuredFolders(root: string): string[] {
   const chain = [root];
-  for (let folder = root; !existsSync(join(folder, ".git")); chain.push(folder)) {
-    if (folder === "/") return existsSync(join(root, CONFIG)) ? root : undefined;
+  for (let folder = root; folder !== "/" && !existsSync(join(folder, ".git")); chain.push(folder))
     folder = dirname(folder);
-  }
-  return chain.find((folder) => existsSync(join(folder, CONFIG)));
+  const isInRepository = existsSync(join(chain.at(-1) ?? root, ".git"));
+  return (isInRepository ? chain : [root]).filter((folder) => existsSync(join(folder, CONFIG)));
 }
 
+/** The nearest config may ask for more. Those above it can only narrow, and cannot be cancelled from below. */
 export function loadProject(root: string): Project {
-  const folder = configuredFolder(root);
-  if (!folder) return { rules: [], warnings: [] };
+  const [own = { rules: [], warnings: [] }, ...above] = configuredFolders(root).map(readProject);
+  return { ...own, rules: [...own.rules, ...above.flatMap((project) => distrusted(project).rules)] };
+}
+
+function readProject(folder: string): Project {
   const file = join(folder, CONFIG);
   const written = readSettingsFile(file) ?? {};
   const rules = readPermissions(written.permissions, file).map((rule) => ({ ...rule, root: folder }));
   const model = stringOf(written.model).trim() || undefined;
 
   const ignored = Object.keys(written).filter((key) => !KEYS.includes(key));
+  const misspelt = ignored.find((key) => nearest(key, KEYS) === "permissions");
+  if (misspelt)
+    throw new UsageError(`${file}: "${clip(misspelt, 60)}" should be "permissions", or its rules would not apply.`);
   const warnings = ignored.map(
     (key) =>
       `${file}: "${clip(key, 60)}" is ignored: a project sets only "permissions" and "model".${didYouMean(key, KEYS)}`,

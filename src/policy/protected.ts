@@ -5,6 +5,9 @@ import { foldersOf, type Workspace } from "../tools/workspace.ts";
 /** `settings` say what an agent may do. `git code` is the hooks and config, through which git runs programs. */
 export type Protection = "settings" | "git code" | "git data";
 
+/** Real paths. `all` also has the cache, and whatever the settings of flash or of the project link to. */
+export type OwnPaths = { home: string; config: string; all: string[] };
+
 /** Where the project's settings really are, for those that are links to somewhere else. */
 export const linkedSettings = ({ root }: Workspace): string[] =>
   PROJECT_SETTINGS.map((name) => resolvePath(root, name)).flatMap(({ real, links }) => (links.length > 0 ? real : []));

@@ -23,11 +23,17 @@ export function matchesWildcard(pattern: string, text: string): boolean {
 export const isForTool = (rule: Rule, tool: string): boolean =>
   matchesWildcard(rule.tool, tool) || (rule.tool.startsWith("mcp__") && tool.startsWith(`${rule.tool}__`));
 
+/** `-rf`, `-fr` and `-r -f` in one spelling. */
+const withSortedFlags = (text: string): string =>
+  text.replace(/(?: -[A-Za-z]+(?= |$))+/g, (flags) => ` -${[...flags.replace(/[ -]/g, "")].sort().join("")}`);
+
 /** Quotes and spacing in the pattern mean what they would in a command. A final ` *` also matches no arguments. */
-export function matchesCommand({ pattern }: Rule, words: readonly string[]): boolean {
+export function matchesCommand({ action, pattern }: Rule, words: readonly string[]): boolean {
   const wanted = pattern?.replace(/'([^']*)'|"([^"]*)"|\\(.)|\s+/g, (_, a, b, c) => a ?? b ?? c ?? " ") ?? "*";
+  const matches = (glob: string, text: string) =>
+    matchesWildcard(glob, text) || (glob.endsWith(" *") && matchesWildcard(glob.slice(0, -2), text));
   const text = words.join(" ");
-  return matchesWildcard(wanted, text) || (wanted.endsWith(" *") && matchesWildcard(wanted.slice(0, -2), text));
+  return matches(wanted, text) || (action !== "allow" && matches(withSortedFlags(wanted), withSortedFlags(text)));
 }
 
 type PathTest = (path: string, projectRoot: string) => boolean;

@@ -4,9 +4,9 @@ import { parseRule, type Rule } from "../config/permissions.ts";
 import type { Effect } from "../tools/tool.ts";
 import { classify } from "./classifier/classify.ts";
 import type { Part } from "./classifier/model.ts";
-import { realWorld } from "./commands.ts";
 import { judge } from "./policy.ts";
 import type { Policy } from "./verdict.ts";
+import { realWorld } from "./world.ts";
 
 // Subcommands whose arguments only choose what is tested, built or shown.
 const TAKES_ANY_ARGUMENTS =

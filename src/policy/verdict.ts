@@ -2,14 +2,14 @@ import type { Rule } from "../config/permissions.ts";
 import type { Mode } from "../config/schema.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import type { Category } from "./classifier/model.ts";
+import type { OwnPaths } from "./protected.ts";
 import type { Span } from "./shell/syntax.ts";
 
 export type Policy = {
   mode: Mode;
   workspace: Workspace;
   rules: readonly Rule[];
-  /** flash's home, then its cache and whatever its settings link to, as real paths. */
-  ownFolders: string[];
+  own: OwnPaths;
   /** The environment that commands get. */
   env: Record<string, string>;
 };
@@ -21,6 +21,7 @@ export type Objection = {
   category?: Category;
   span?: Span;
   isRoutine?: true;
+  onlyLooks?: boolean;
 };
 
 /** The strictest objection decides, and comes first. */

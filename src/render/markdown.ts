@@ -18,6 +18,7 @@ export type MarkdownStream = {
 /** A longer line is taken in pieces. */
 const LONGEST_PIECE = 4000;
 const LONGEST_WORD = 200;
+const MOST_CODE_PIECES = 250;
 
 /** After a space, if there is one near the limit. */
 function endOfPiece(text: string): number {
@@ -33,20 +34,32 @@ export function createMarkdownStream(): MarkdownStream {
   let partial = "";
   let continues = false;
 
-  const take = (text: string, width: number) => takeLine(blocks, { text, continues, unfinished: false }, width);
+  /** The pieces so far of a long line of code, which must come out as one line to be copied as one. */
+  let code: Line[] = [];
+
+  function take(text: string, width: number, isWhole: boolean): Line[] {
+    const lines = takeLine(blocks, { text, continues, unfinished: false }, width);
+    const last = lines.at(-1);
+    if (last?.verbatim && (!isWhole || code.length > 0)) code.push(...lines.splice(-1));
+    if (code.length > 0 && (isWhole || code.length >= MOST_CODE_PIECES)) {
+      lines.push({ spans: code.flatMap(({ spans }) => spans), verbatim: true });
+      code = [];
+    }
+    return lines;
+  }
 
   function push(text: string, width: number): Line[] {
     const lines: Line[] = [];
     for (const [index, part] of text.split("\n").entries()) {
       if (index > 0) {
-        lines.push(...take(withoutReturn(partial), width));
+        lines.push(...take(withoutReturn(partial), width, true));
         [partial, continues] = ["", false];
       }
       partial += part;
       // The one to spare may be the CR of a CRLF.
       while (partial.length > LONGEST_PIECE + 1) {
         const end = endOfPiece(partial);
-        lines.push(...take(partial.slice(0, end), width));
+        lines.push(...take(partial.slice(0, end), width, false));
         [partial, continues] = [partial.slice(end), true];
       }
     }

@@ -3,14 +3,14 @@
 import { symlinkSync } from "node:fs";
 import { readPermissions } from "../../src/config/permissions.ts";
 import { DEFAULTS } from "../../src/config/schema.ts";
-import { judgeCommand, realWorld } from "../../src/policy/commands.ts";
+import { judgeCommand } from "../../src/policy/commands.ts";
 import { createPolicy } from "../../src/policy/policy.ts";
 import { categoriesOf, reasonFor, verdictOf } from "../../src/policy/verdict.ts";
 import { createBox, writeFiles } from "./box.js";
 import { enter } from "./gate.js";
 
 const FILES = `src/index.ts src/a.ts src/b.ts test/a.test.js build/.keep packages/app/package.json package.json README.md
-  .env .git/config .git/hooks/pre-commit .venv/pyvenv.cfg .venv/bin/activate node_modules/.bin/tsc`;
+  .env .claude/settings.json .git/config .git/hooks/pre-commit .venv/pyvenv.cfg .venv/bin/activate node_modules/.bin/tsc`;
 
 /** A project with `link-out`, a symlink to a folder outside it. */
 export function sampleProject() {
@@ -28,7 +28,7 @@ export function judgeIn(box, { mode = "auto", permissions } = {}) {
   const policy = createPolicy(mode, workspace, readPermissions(permissions, "the test"), DEFAULTS);
   const judge = (text) => {
     const command = text.replaceAll("/PROJECT", box.project);
-    const found = verdictOf(judgeCommand(command, box.project, policy, realWorld(policy)));
+    const found = verdictOf(judgeCommand(command, box.project, policy));
     const words = found.objections.flatMap(({ span }) => (span ? command.slice(span.start, span.end) : []));
     return { verdict: found.verdict, categories: categoriesOf(found), reason: reasonFor(found), words };
   };

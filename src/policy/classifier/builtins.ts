@@ -77,16 +77,14 @@ function setAll(call: Call, targets: Arg[], value: string): State {
   );
 }
 
-function read(call: Call): State {
+/** Fed a search's paths, it leaves the shell in one state for each. */
+function read(call: Call): Outcome {
   const { operands, has, values } = parseOptions(call.args, "-d -n -N -t -u -p -a");
-  const lines = call.input.text.split("\n").filter(Boolean);
-  const isOnePath = lines.length === 1 && lines[0]?.includes(BELOW) && operands.length === 1 && !has("-n -N -u");
-  const reply = { text: "REPLY", span: call.part.span };
-  return setAll(
-    call,
-    [...values("-a"), ...(operands.length > 0 ? operands : [reply])],
-    (isOnePath && lines[0]) || UNKNOWN,
-  );
+  const takesPaths = call.input.text.includes(BELOW) && operands.length === 1 && !has("-n -N -u");
+  const lines = takesPaths ? call.input.text.split("\n").filter(Boolean) : [UNKNOWN];
+  const targets = [...values("-a"), ...(operands.length > 0 ? operands : [{ text: "REPLY", span: call.part.span }])];
+  const states = lines.map((line) => setAll(call, targets, line));
+  return { ok: states, failed: states, output: "" };
 }
 
 /** `export` and its like. The parser has already taken the plain assignments out of the arguments. */

@@ -28,6 +28,7 @@ export function classify(command: string, realCwd: string, world: World): Part[]
     fuel: { steps: FUEL },
     depth: 0,
     gone: new Set(),
+    linked: new Set(),
     jumps: [],
     uncalled: new Map(),
     follow,

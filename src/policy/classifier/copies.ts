@@ -3,8 +3,8 @@
 import { basename, dirname, join } from "node:path";
 import { isInside } from "../../base/paths.ts";
 import { flagWipe } from "./files.ts";
-import { type Arg, type Call, flag, type Scope, spend, UNKNOWN } from "./model.ts";
-import { parseOptions } from "./options.ts";
+import { type Arg, type Call, flag, names, type Scope, spend, UNKNOWN } from "./model.ts";
+import { type Options, parseOptions } from "./options.ts";
 import { locate, touch, touchLoosely } from "./targets.ts";
 
 const VALUED: Record<string, string> = {
@@ -30,53 +30,59 @@ function clashes(scope: Scope, from: string | undefined, to: string, depth = 0):
   return [...shared].some((name) => clashes(scope, join(from, name), join(to, name), depth + 1));
 }
 
+/** The destination is undefined if it is missing, or on another machine. */
+function endsOf(
+  { name, part }: Call,
+  { operands, values }: Options,
+): { sources: Arg[]; destination?: Arg; isFolder?: true } {
+  const [folder] = name === "rsync" ? [] : values("-t --target-directory");
+  if (folder) return { sources: operands, destination: folder, isFolder: true };
+  if (name === "ln" && operands.length === 1) return { sources: operands, destination: { text: ".", span: part.span } };
+  const isLocal = ({ text }: Arg) => name !== "rsync" || !/^[^/]*:/.test(text);
+  return { sources: operands.slice(0, -1).filter(isLocal), destination: operands.slice(-1).find(isLocal) };
+}
+
+function judgeLink(call: Call, source: Arg, link: Arg | undefined, { has }: Options): void {
+  // A link's text is read from the link's own folder, and writing through it reaches the original.
+  const isRelative = has("-s --symbolic") && !has("-r --relative") && !source.text.startsWith("/");
+  touch(call, "use", isRelative && link ? { ...source, text: `${dirname(link.text)}/${source.text}` } : source);
+  const made = link && locate(call, link.text, false);
+  if (made) call.scope.linked.add(made.real);
+}
+
 export function judgeCopy(call: Call): void {
   const { name, scope } = call;
-  const { operands, options, has, values } = parseOptions(call.args, VALUED[name]);
-  const [folder] = name === "rsync" ? [] : values("-t --target-directory");
-  const sources = name === "rsync" ? operands.filter(({ text }) => !/^[^/]*:/.test(text)) : [...operands];
-  const isLastLocal = sources.at(-1) === operands.at(-1);
-  const destination =
-    folder ??
-    (name === "ln" && sources.length === 1
-      ? sources.map((arg) => ({ ...arg, text: "." }))[0]
-      : isLastLocal
-        ? sources.pop()
-        : undefined);
-  for (const { name: option, arg, value } of options) {
-    if (value && value !== folder && !VALUED[name]?.includes(option)) touchLoosely(call, arg);
-  }
+  const parsed = parseOptions(call.args, VALUED[name]);
+  const { options, has } = parsed;
+  const { sources, destination, isFolder } = endsOf(call, parsed);
+  for (const option of options)
+    if (option.value && !names(VALUED[name]).includes(option.name)) touchLoosely(call, option.arg);
 
   const place = destination && locate(call, destination.text);
-  const isFolder =
+  const namesFolder =
     place &&
-    !has(name === "ln" ? "-T -n -h" : "-T --no-target-directory") &&
-    (folder !== undefined ||
-      sources.length > 1 ||
-      destination.text.endsWith("/") ||
-      scope.world.kindOf(place.real) === "folder");
+    (isFolder || sources.length > 1 || destination.text.endsWith("/") || scope.world.kindOf(place.real) === "folder");
+  const goesInside = namesFolder && !has(name === "ln" ? "-T -n -h" : "-T --no-target-directory");
   if (destination && (sources.length === 0 || !place)) touch(call, "write", destination);
-  if (destination && name === "rsync" && options.some((option) => option.name.startsWith("--del")))
-    flagWipe(call, destination);
 
   for (const source of sources) {
     const spills = source.text.endsWith("/.") || (name === "rsync" && source.text.endsWith("/"));
     const leaf = spills ? "." : basename(source.text).replaceAll(UNKNOWN, "x");
-    const target: Arg | undefined = destination && {
+    const target = destination && {
       ...destination,
-      text: isFolder ? `${destination.text}/${leaf}` : destination.text,
+      text: goesInside ? `${destination.text}/${leaf}` : destination.text,
     };
-    const from = locate(call, source.text)?.real;
     const to = target && place && touch(call, "write", target);
-    const isGuarded = has("-n --no-clobber") || (name !== "cp" && name !== "mv");
-    if (to && !isGuarded && clashes(scope, from, to.real))
+    const mayReplace = to && (name === "cp" || name === "mv") && !has("-n --no-clobber");
+    if (mayReplace && clashes(scope, locate(call, source.text)?.real, to.real)) {
       flag(call, "overwrite", "would replace a file that exists", { span: target.span });
-
-    if (name === "ln") {
-      // A link's text is read from the link's own folder, and writing through it reaches the original.
-      const isRelative = has("-s --symbolic") && !has("-r --relative") && !source.text.startsWith("/");
-      touch(call, "use", isRelative && target ? { ...source, text: `${dirname(target.text)}/${source.text}` } : source);
-    } else touch(call, "read", source);
+    }
+    if (to && name === "rsync" && options.some((option) => option.name.startsWith("--del"))) {
+      flagWipe(call, target);
+      touch(call, "remove", target);
+    }
+    if (name === "ln") judgeLink(call, source, target, parsed);
+    else touch(call, "read", source);
     if (name === "mv" || has("--remove-source-files")) touch(call, "remove", source);
     if (to) scope.gone.delete(to.real);
   }

@@ -1,17 +1,17 @@
 // `find` prints, deletes or runs things on paths that are unknown, but known to be below where it starts.
 
 import { flagWipe } from "./files.ts";
-import { type Arg, BELOW, type Call, flag, NO_INPUT, UNKNOWN } from "./model.ts";
+import { reachedBy, type Term } from "./find-tests.ts";
+import { type Arg, type Call, flag, NO_INPUT, spend, UNKNOWN } from "./model.ts";
 import { parseOptions } from "./options.ts";
 import { deeper } from "./scripts.ts";
+import { below, notableBelow } from "./search.ts";
 import { touch } from "./targets.ts";
 
 const NARROWS =
   /^-(i?(name|path|wholename|regex|lname)|[acm](time|min)|newer\w*|size|empty|user|group|perm|inum|samefile)$/;
 const TAKES_TEXT =
   /^-(i?(name|path|wholename|regex|lname)|[acm](time|min)|newer\wt|size|user|group|perm|type|m(ax|in)depth|printf)$/;
-
-export const below = (folder: string): string => `${folder.replace(/\/+$/, "")}/${BELOW}`;
 
 function runOn(call: Call, words: Arg[], paths: string[]): void {
   for (const path of paths) {
@@ -20,56 +20,61 @@ function runOn(call: Call, words: Arg[], paths: string[]): void {
   }
 }
 
+type Expression = { terms: Term[]; commands: Arg[][] };
+
+function readExpression(call: Call, given: Arg[]): Expression {
+  const expression: Expression = { terms: [], commands: [] };
+  const args = [...given];
+  for (let arg = args.shift(); arg; arg = args.shift()) {
+    const { text: word, span } = arg;
+    spend(call.scope);
+    expression.terms.push({ word, value: TAKES_TEXT.test(word) ? args.shift()?.text : undefined });
+    if (/^-(exec|ok)(dir)?$/.test(word)) {
+      const end = args.findIndex((next, i) => next.text === ";" || (next.text === "+" && args[i - 1]?.text === "{}"));
+      expression.commands.push(args.splice(0, end < 0 ? args.length : end));
+      args.shift();
+    } else if (/^-(fprint[0f]?|fls)$/.test(word)) for (const file of args.splice(0, 1)) touch(call, "write", file);
+    else if (word.startsWith(UNKNOWN)) flag(call, "opaque", "may be an action of find's", { span, level: "hidden" });
+    else if (/^(\/|\.\.)/.test(word)) touch(call, "list", arg);
+  }
+  return expression;
+}
+
+/** A name that is asked for outright is judged as that name, whether or not it exists yet. */
+function pathsBelow(call: Call, start: string, terms: Term[]): string[] {
+  const named = terms.flatMap(({ word, value = "" }) =>
+    /^-i?name$/.test(word) && /^[^/\0]*[^*/\0]/.test(value) ? value.replaceAll("*", "") : [],
+  );
+  const imagined = named.flatMap((name) =>
+    (["f", "d"] as const).map((type) => ({ path: `${below(start)}/${name}`, depth: 1, type })),
+  );
+  const found = reachedBy(terms, [...imagined, ...notableBelow(call, start)]).map(({ path }) => path);
+  return [...new Set([below(start), ...found])];
+}
+
 /** Returns what it prints. */
 export function judgeFind(call: Call): string {
-  const args = [...call.args];
-  const options = args.splice(
-    0,
-    args.findIndex(({ text }) => !/^-[HLPEXdsx]$/.test(text)),
-  );
-  const count = args.findIndex(({ text }) => /^[-(!]/.test(text));
-  const given = args.splice(0, count < 0 ? args.length : count);
+  const from = call.args.findIndex(({ text }) => !/^-[HLPEXdsx]$/.test(text));
+  const rest = from < 0 ? [] : call.args.slice(from);
+  const count = rest.findIndex(({ text }) => /^[-(!]/.test(text));
+  const given = count < 0 ? rest : rest.slice(0, count);
   const starts = given.length > 0 ? given : [{ text: ".", span: call.part.span }];
   for (const start of starts) touch(call, "list", start);
 
-  const lastPrune = args.findLast(({ text }) => text === "-prune")?.span.start ?? -1;
-  const actions: Arg[][] = [];
-  const words: string[] = [];
-  const wanted: string[] = [];
-  for (let arg = args.shift(); arg; arg = args.shift()) {
-    const { text } = arg;
-    words.push(text);
-    if (/^-(exec|ok)(dir)?$/.test(text)) {
-      const end = args.findIndex((next, i) => next.text === ";" || (next.text === "+" && args[i - 1]?.text === "{}"));
-      actions.push(args.splice(0, end < 0 ? args.length : end));
-    } else if (/^-(fprint[0f]?|fls)$/.test(text)) for (const file of args.splice(0, 1)) touch(call, "write", file);
-    else if (TAKES_TEXT.test(text)) {
-      const value = args.shift()?.text ?? "";
-      const isExcluded = /^(!|-not)$/.test(words.at(-2) ?? "") || arg.span.start < lastPrune;
-      if (/^-i?name$/.test(text) && !isExcluded && !/^\*|[/\0]/.test(value)) wanted.push(value.replace(/\*/g, ""));
-    } else if (text.startsWith(UNKNOWN))
-      flag(call, "opaque", "may be an action of find's", { span: arg.span, level: "hidden" });
-    else if (/^(\/|\.\.)/.test(text)) touch(call, "list", arg);
-  }
+  const { terms, commands } = readExpression(call, rest.slice(given.length));
+  const has = (pattern: RegExp) => terms.some(({ word }) => pattern.test(word));
+  const strays = call.args.slice(0, from).some(({ text }) => text === "-L") || has(/^-(follow|files0-from)$/);
+  const paths = strays ? [UNKNOWN] : starts.flatMap(({ text }) => pathsBelow(call, text, terms));
 
-  const strays =
-    options.some(({ text }) => text === "-L") || words.some((word) => /^-(follow|files0-from)$/.test(word));
-  // A name that is asked for outright is judged as that name.
-  const paths = starts.flatMap(({ text }) =>
-    strays ? UNKNOWN : wanted.length > 0 ? wanted.map((name) => `${below(text)}/${name}`) : below(text),
-  );
-  const removes =
-    words.includes("-delete") || actions.some((action) => action.some(({ text }) => /(^|\/)rm$/.test(text)));
-  if (words.includes("-delete")) for (const text of paths) touch(call, "remove", { text, span: call.part.span });
-  if (removes && !words.some((word) => NARROWS.test(word))) {
-    for (const start of starts) {
-      flagWipe(call, start);
-      touch(call, "remove", start);
-    }
+  if (has(/^-delete$/)) for (const text of paths) touch(call, "remove", { text, span: call.part.span });
+  const removes = has(/^-delete$/) || commands.flat().some(({ text }) => /(^|\/)rm$/.test(text));
+  for (const start of removes && !has(NARROWS) ? starts : []) {
+    flagWipe(call, start);
+    touch(call, "remove", start);
   }
   // -execdir runs in each match's folder, which is never above the start.
-  for (const action of actions) runOn(call, action, paths);
-  return actions.length > 0 || words.some((word) => /^-(printf|ls)$/.test(word)) ? UNKNOWN : `${paths.join("\n")}\n`;
+  for (const command of commands) runOn(call, command, paths);
+  return commands.length > 0 || has(/^-(printf|ls)$/) ? UNKNOWN : `${paths.join("\n")}\n`;
 }
 
 export function judgeFd(call: Call): string {

@@ -97,5 +97,13 @@ export const GIT_RISKS: Risk[] = [
     matches: ["git read-tree --reset -u HEAD"],
     misses: ["git read-tree HEAD"],
   }),
+  discards({
+    subcommands: ["apply"],
+    with: "-R --reverse",
+    without: "--check",
+    matches: ["git diff | git apply -R"],
+    misses: ["git apply a.diff"],
+  }),
+  discards({ subcommands: ["rebase"], with: "--skip", matches: ["git rebase --skip"], misses: ["git rebase main"] }),
   discards({ subcommands: ["gc"], with: "--prune", matches: ["git gc --prune=now"], misses: ["git gc"] }),
 ];

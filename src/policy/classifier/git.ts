@@ -1,11 +1,11 @@
 // git: where it runs, which of its arguments are paths, and the ways in which it runs other programs.
 
 import { dirname } from "node:path";
-import { below } from "./find.ts";
 import { flagRisks } from "./match-risks.ts";
 import { type Arg, type Call, flag, isKnown, names, UNKNOWN } from "./model.ts";
 import { type Options, parseOptions } from "./options.ts";
 import { deeper, followArg, joined } from "./scripts.ts";
+import { matchingFiles } from "./search.ts";
 import { locate, realCwd, touch, touchLoosely } from "./targets.ts";
 import { inFolder } from "./wrappers.ts";
 
@@ -67,7 +67,12 @@ function checksOutPaths(call: Call, args: Arg[], { operands, has }: Options): bo
   if (has("-b -B --orphan --detach")) return false;
   const place = locate(call, first.text);
   const looksLikePath = /^[.:]|[*?\x01]|\/$|[^\d]\.[A-Za-z]\w*$/.test(first.text);
-  return !place || looksLikePath || call.scope.world.kindOf(place.real) !== undefined;
+  // A deleted file is no longer there, but its folder is.
+  return (
+    !place ||
+    looksLikePath ||
+    call.scope.world.kindOf(first.text.includes("/") ? dirname(place.real) : place.real) !== undefined
+  );
 }
 
 function judgePaths(call: Call, subcommand: string, { operands, options, has, values }: Options): void {
@@ -111,7 +116,10 @@ function outputOf(call: Call, subcommand: string, { has, operands }: Options): s
   }
   const listsFiles =
     subcommand === "ls-files" || (subcommand === "grep" && has("-l")) || (subcommand === "diff" && has("--name-only"));
-  if (listsFiles && !operands.some(({ text }) => text.startsWith(".."))) return `${below(".")}\n`;
+  if (listsFiles && !operands.some(({ text }) => text.startsWith(".."))) {
+    const globs = operands.map(({ text }) => text).filter((text) => text.startsWith("*."));
+    return `${matchingFiles(call, ".", globs, [".git"]).join("\n")}\n`;
+  }
   const namesCommit =
     subcommand === "merge-base" ||
     has("--show-current") ||

@@ -70,7 +70,7 @@ export function expandGlob(pattern: string, realCwd: string, scope: Scope): stri
     spend(scope, 2);
     const rest = (from: number) => unquote(segments.slice(from).join("/"));
     const folder = world.resolve(realCwd, prefix || ".").real;
-    const isOpen = [...foldersOf(world.workspace), ...world.ownFolders].some((top) => isInside(top, folder));
+    const isOpen = [...foldersOf(world.workspace), ...world.own.all].some((top) => isInside(top, folder));
     // Only bash lets `**` pass through a link, so that counts only where something really matches.
     if (!isOpen && segments[index - 1] !== "**") return [prefix + rest(index)];
 

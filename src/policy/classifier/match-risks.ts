@@ -30,7 +30,9 @@ function applies(risk: Risk, readings: Arg[][], options: Options): boolean {
 export function flagRisks(call: Call, known?: Options): void {
   const { name, args } = call;
   const rows = TABLE.get(name);
-  const onlyAsks = args.length === 1 && /^(--version|--help|-[vV])$/.test(args[0]?.text ?? "");
+  const onlyAsks =
+    (args.length === 1 && /^(--version|--help|-[vV])$/.test(args[0]?.text ?? "")) ||
+    (args.length === 2 && args[1]?.text === "--help" && /^(npm|pnpm|pip|cargo|uv|gh|docker|kubectl)$/.test(name));
   if (!rows || (onlyAsks && !/^(su|doas|pkexec|shutdown|reboot|halt|poweroff)/.test(name))) return;
 
   const options = known ?? parseOptions(args);

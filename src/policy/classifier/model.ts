@@ -3,6 +3,7 @@
 
 import type { Resolved } from "../../base/paths.ts";
 import type { Workspace } from "../../tools/workspace.ts";
+import type { OwnPaths } from "../protected.ts";
 import type { Command, Script, Span } from "../shell/syntax.ts";
 
 /** Any text at all. */
@@ -21,6 +22,8 @@ export type Finding = {
   /** Completes a sentence that begins with the words at `span`. */
   reason: string;
   span: Span;
+  /** It is about reading, which the sandbox allows. */
+  onlyLooks?: boolean;
   /** An allow rule lifts an ordinary finding, but not a `firm` one. `hidden` code is firm, and may be anything. */
   level?: "firm" | "hidden" | "catastrophic";
 };
@@ -44,8 +47,7 @@ export type World = {
   workspace: Workspace;
   /** As commands get it. */
   env: Readonly<Record<string, string>>;
-  /** flash's home comes first. */
-  ownFolders: readonly string[];
+  own: OwnPaths;
   holdsKeys(real: string): boolean;
   resolve(realFolder: string, path: string): Resolved;
   kindOf(real: string): "file" | "folder" | undefined;
@@ -82,6 +84,8 @@ export type Scope = {
   pin?: Span;
   /** Paths that earlier parts remove or move away. */
   gone: Set<string>;
+  /** Links that earlier parts make, which are not on the disk yet. */
+  linked: Set<string>;
   /** States at a `break`, `continue` or `return`, for the enclosing loop or function to pick up. */
   jumps: State[];
   uncalled: Map<Command, { state: State; scope: Scope }>;

@@ -13,6 +13,8 @@ export type Usage = {
   text?: string;
   reads?: string;
   writes?: string;
+  /** Those of `text` that choose files by a glob. */
+  filters?: string;
   /** Options that turn the operands into files to write. */
   inPlace?: string;
   /** Commands that run unasked, and that ask. */
@@ -22,6 +24,9 @@ export type Usage = {
 
 const GREP_TEXT = `-e --regexp -A -B -C -m --after-context --before-context --context --max-count --include --exclude
   --exclude-dir`;
+
+const ROUTES_AND_PATTERNS = `--grep --filter --pattern --regex --test-name-pattern --testNamePattern --route --base --url
+  --public-path --exclude --ignore-pattern`;
 
 export const USAGES: Usage[] = [
   {
@@ -97,6 +102,7 @@ export const USAGES: Usage[] = [
     operands: "read",
     firstIsText: "-e --regexp -f --file",
     text: GREP_TEXT,
+    filters: "--include",
     reads: "-f --file --exclude-from",
     misses: ["grep -rn -A 3 /api src", "grep -e /a -e ../b src"],
     matches: ["grep -e x /etc/hosts", "grep -f /etc/hosts src"],
@@ -106,6 +112,7 @@ export const USAGES: Usage[] = [
     operands: "read",
     firstIsText: "-e --regexp -f --file --files",
     text: `${GREP_TEXT} -g --glob --iglob -t --type -T --type-not -r --replace -M -j -d --max-depth --sort --color`,
+    filters: "-g --glob --iglob",
     reads: "-f --file --ignore-file",
     misses: ["rg -g '/src/*' -t ts /users"],
     matches: ["rg --files ~", "rg x .."],
@@ -150,7 +157,7 @@ export const USAGES: Usage[] = [
   {
     programs: "node bun tsx php",
     operands: "use",
-    text: "-e --eval -p --print --test-name-pattern",
+    text: `-e --eval -p --print ${ROUTES_AND_PATTERNS}`,
     misses: ["node -e '/a/.test(1)'"],
     matches: ["node /tmp/a.js"],
   },
@@ -161,6 +168,38 @@ export const USAGES: Usage[] = [
     misses: ["jest -t /api/users"],
     matches: ["pytest ../other"],
   },
+  {
+    programs: "npm pnpm yarn go cargo make",
+    operands: "use",
+    text: `-t -k -run -bench ${ROUTES_AND_PATTERNS}`,
+    writes: "-o --output",
+    misses: ["npm test -- -t /api/users", "go test -run /sub ./...", "make git hooks"],
+    matches: ["npm test -- ../other", "go build -o /usr/local/bin/a"],
+  },
+  {
+    programs: "tar",
+    operands: "use",
+    text: "--exclude",
+    writes: "-C --directory",
+    misses: ["tar czf a.tgz --exclude .claude ."],
+    matches: ['tar xf a.tgz -C "$to"'],
+  },
+  {
+    programs: "unzip",
+    operands: "read",
+    writes: "-d",
+    misses: ["unzip a.zip -d build"],
+    matches: ['unzip a.zip -d "$to"'],
+  },
+  {
+    programs: "prettier eslint biome ruff gofmt clang-format json.tool",
+    operands: "read",
+    text: "--ignore-pattern --exclude",
+    inPlace: "--write --fix -w -i",
+    misses: ["eslint . --ignore-pattern .claude", "python -m json.tool .mcp.json"],
+    matches: ['prettier --write "$file"', "prettier -w .mcp.json"],
+  },
+  { programs: "black isort rustfmt", operands: "write", misses: ["black ."], matches: ["black $file"] },
   {
     programs: "tee gzip gunzip bzip2 xz",
     operands: "write",
@@ -200,6 +239,6 @@ export const USAGES: Usage[] = [
 /** For every program that has no row. */
 export const ANY_PROGRAM = {
   operands: "use",
-  text: "--message --title --body --grep --filter --pattern --regex",
+  text: `--message --title --body ${ROUTES_AND_PATTERNS}`,
   writes: "-o --output --out-dir --outdir --outDir --outfile",
 } as const;

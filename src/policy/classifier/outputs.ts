@@ -1,18 +1,28 @@
 // What simple programs print, where that is knowable. It is what makes `rm "$(mktemp)"` or `grep -l … | xargs` known.
 
 import { basename, dirname } from "node:path";
+import { PROJECT_SETTINGS } from "../../config/paths.ts";
 import { A_NUMBER } from "./expand.ts";
-import { below } from "./find.ts";
-import { BELOW, type Call, isKnown, UNKNOWN } from "./model.ts";
+import { BELOW, type Call, isKnown, OR_NOTHING, UNKNOWN } from "./model.ts";
 import type { Options } from "./options.ts";
+import { matchingFiles } from "./search.ts";
 import { locate } from "./targets.ts";
 
 const lines = (texts: string[]): string => `${texts.join("\n")}\n`;
 
-function listing(call: Call, { operands }: Options): string {
+/** Marks a list from which lines may be missing, so that nothing is joined on to it. */
+const mayBeFewer = (text: string): string => (text.includes(BELOW) ? text : `${text.trimEnd()}${OR_NOTHING}\n`);
+
+function listing(call: Call, { operands, values, has }: Options): string {
   const isFolder = (text: string) => call.scope.world.kindOf(locate(call, text)?.real ?? "/") === "folder";
+  const texts = (options: string) => values(options).map(({ text }) => text);
+  const hidden = call.name === "rg" && !has("--hidden -u") ? [".git", ...PROJECT_SETTINGS] : [];
+  const inside = (folder: string) =>
+    call.name === "ls"
+      ? [BELOW]
+      : matchingFiles(call, folder, texts("--include"), [...hidden, ...texts("--exclude-dir")]);
   const paths = operands.length > 0 ? operands.map(({ text }) => text) : ["."];
-  return lines(paths.map((text) => (!isFolder(text) ? text : call.name === "ls" ? BELOW : below(text))));
+  return lines(paths.flatMap((text) => (isFolder(text) ? inside(text) : text)));
 }
 
 /** `parsed.operands` holds only paths, or for a program that takes none, all its words. */
@@ -20,7 +30,7 @@ export function outputOf(call: Call, parsed: Options): string {
   const { name, args, input, state } = call;
   const [first = ""] = parsed.operands.map(({ text }) => text);
   const readsInput = parsed.operands.length === 0 && input.from !== "nothing";
-  const keepsSomeLines = readsInput && input.text.includes(BELOW) ? input.text : UNKNOWN;
+  const keepsSomeLines = readsInput && isKnown(input.text) && input.text.trim() ? mayBeFewer(input.text) : UNKNOWN;
   switch (name) {
     case "echo": {
       const text = args

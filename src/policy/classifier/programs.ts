@@ -108,7 +108,7 @@ function judgeProgram(call: Call): Outcome | string | undefined {
   if (COPIERS.includes(name)) return void judgeCopy(call);
   if (name === "python" || name === "pypy") return void judgePython(call);
   if (name === "dd") return void judgeDd(call);
-  if (/^(mkfs|mkswap|wipefs|blkdiscard|sgdisk)$/.test(name)) for (const arg of args) flagDisk(call, arg);
+  if (/^(mkfs|mkswap|wipefs|blkdiscard)$/.test(name)) for (const arg of args) flagDisk(call, arg);
   if (name === "rg" && parseOptions(args).options.some((option) => option.name === "--pre")) {
     flag(call, "opaque", "makes rg run a command", { level: "hidden" });
   }

@@ -85,6 +85,13 @@ const NETWORK: Omit<Risk, "category">[] = [
     matches: ["cargo publish", "./gradlew publish"],
     misses: ["cargo build", "mvn test"],
   },
+  {
+    programs: "lerna changeset vsce ovsx goreleaser",
+    subcommands: anyOf("publish release"),
+    matches: ["lerna publish"],
+    misses: ["lerna list"],
+  },
+  { programs: "semantic-release release-it np gh-pages", matches: ["semantic-release"], misses: ["np --help"] },
   { programs: "pip", with: "-o --outdated", matches: ["pip list --outdated"], misses: ["pip list"] },
   {
     programs: "svn hg",
@@ -100,7 +107,7 @@ const NETWORK: Omit<Risk, "category">[] = [
   },
   { programs: "ollama", subcommands: anyOf("pull push run"), matches: ["ollama pull m"], misses: ["ollama list"] },
   {
-    programs: "open xdg-open deno",
+    programs: "open xdg-open deno ffmpeg ffprobe pandoc",
     when: ({ operands }) => operands.some(({ text }) => /^(https?|npm|jsr):/.test(text)),
     matches: ["open https://example.com", "deno run https://example.com/a.ts"],
     misses: ["deno test"],
@@ -133,7 +140,7 @@ const INSTALL: Omit<Risk, "category">[] = [
     misses: ["npx --version"],
   },
   {
-    programs: `pip pipx pipenv poetry pdm conda mamba micromamba pixi gem bundle bundler composer cargo deno opam cabal stack
+    programs: `pip pipx pipenv poetry pdm rye conda mamba micromamba pixi gem bundle bundler composer cargo deno opam cabal stack
       luarocks vcpkg conan pod carthage nuget ansible-galaxy pre-commit playwright cypress`,
     subcommands:
       anyOf(`install uninstall reinstall inject download wheel add remove require update upgrade sync lock fetch
@@ -147,6 +154,18 @@ const INSTALL: Omit<Risk, "category">[] = [
       "conda env create",
     ],
     misses: ["pip show requests", "cargo test add", "poetry run pytest", "conda env list"],
+  },
+  {
+    programs: "code cursor",
+    with: "--install-extension",
+    matches: ["code --install-extension a.b"],
+    misses: ["code ."],
+  },
+  {
+    programs: "mvn mvnw",
+    subcommands: anyOf("dependency:resolve dependency:get dependency:go-offline"),
+    matches: ["./mvnw dependency:resolve"],
+    misses: ["mvn test"],
   },
   { programs: "pipx", subcommands: ["run"], matches: ["pipx run black"], misses: ["pipx list"] },
   { programs: "bundle bundler", subcommands: [""], matches: ["bundle"], misses: ["bundle exec rspec"] },
@@ -236,6 +255,24 @@ const PRIVILEGE: Omit<Risk, "category">[] = [
 ];
 
 const OTHERS: Risk[] = [
+  {
+    programs: "parted sfdisk sgdisk",
+    when: ({ has, operands }) =>
+      has("--delete -Z --zap-all -o --clear") || operands.some(({ text }) => /^(mklabel|mktable|rm)$/.test(text)),
+    category: "outside",
+    reason: "would erase a disk",
+    catastrophic: true,
+    matches: ["parted /dev/sda mklabel gpt", "sfdisk --delete /dev/sda"],
+    misses: ["parted /dev/sda print"],
+  },
+  {
+    programs: "patch",
+    with: "-R --reverse",
+    category: "git",
+    reason: "undoes changes",
+    matches: ["git diff | patch -R -p1"],
+    misses: ["patch -p1 < a.diff"],
+  },
   {
     programs: "diskutil",
     when: ({ operands }) =>

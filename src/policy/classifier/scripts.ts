@@ -12,6 +12,7 @@ import {
   type Input,
   isKnown,
   NO_INPUT,
+  OR_NOTHING,
   type Outcome,
   type Scope,
   type State,
@@ -65,7 +66,8 @@ export function followArg(
   { text, span }: Arg,
   parameters: Arg[] = [],
 ): void {
-  if (!isKnown(text)) flag(call, "opaque", "is a command that is only known when it runs", { span, level: "hidden" });
+  if (!isKnown(text) || text.includes(OR_NOTHING))
+    flag(call, "opaque", "is a command that is only known when it runs", { span, level: "hidden" });
   const state = childState(
     call.state,
     parameters.map((arg) => arg.text),

@@ -1,6 +1,6 @@
 import { type State, UNKNOWN, type World } from "./model.ts";
 
-const MAX_STATES = 6;
+const MAX_STATES = 12;
 const MAX_VALUE_LENGTH = 20_000;
 
 export function initialState({ env }: World, cwd: string): State {

@@ -7,6 +7,7 @@ import {
   type Call,
   flag,
   NO_INPUT,
+  OR_NOTHING,
   type Outcome,
   type State,
   statesOf,
@@ -62,7 +63,10 @@ export const WRAPPERS: Wrapper[] = [
   },
   { programs: "stdbuf", text: "-i -o -e", isGlue: true, examples: ["stdbuf -oL {}"] },
   { programs: "caffeinate", text: "-t -w", isGlue: true, examples: ["caffeinate -i {}"] },
-  { programs: "setsid busybox toybox arch valgrind unshare xvfb-run fakeroot entr rlwrap", examples: ["setsid -f {}"] },
+  {
+    programs: "setsid busybox toybox arch valgrind unshare xvfb-run fakeroot rlwrap proxychains torsocks",
+    examples: ["setsid -f {}"],
+  },
   { programs: "xcrun dotenv", text: "--sdk -sdk -e", examples: ["dotenv -e .env.test -- {}"] },
   { programs: "strace ltrace", text: "-e -p -s", writes: "-o", examples: ["strace -f -e trace=file {}"] },
   { programs: "taskset chrt chroot gosu", skips: 1, examples: ["taskset -c 0 {}"] },
@@ -94,7 +98,7 @@ export const WRAPPERS: Wrapper[] = [
     examples: ["uv run -p 3.13 {}", "conda run -n base {}"],
   },
   { programs: "bundle pnpm yarn rbenv pyenv asdf", after: "exec", examples: ["bundle exec {}", "pnpm -r exec {}"] },
-  { programs: "direnv mise", after: "exec", skips: 1, examples: ["direnv exec . {}", "mise exec node@24 -- {}"] },
+  { programs: "direnv", after: "exec", skips: 1, examples: ["direnv exec . {}"] },
 ];
 
 const TABLE = byName(WRAPPERS);
@@ -157,7 +161,7 @@ export function judgeXargs(call: Call): Outcome {
   const attached = options.find(({ name }) => name === "-i")?.arg.text.replace(/^[^i]*i/, "");
   const marker = values("-I -J --replace")[0]?.text ?? (has("-i --replace") ? attached || "{}" : undefined);
 
-  const { text } = call.input;
+  const text = call.input.text.replaceAll(OR_NOTHING, "");
   const isPlain =
     !has("-a --arg-file") &&
     call.input.from !== "nothing" &&

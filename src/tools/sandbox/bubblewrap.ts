@@ -2,7 +2,8 @@
 
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { statOf } from "../../base/files.ts";
+import { isDeepStrictEqual } from "node:util";
+import { randomHex, readUpTo, statOf } from "../../base/files.ts";
 import { shortHash } from "../../base/hash.ts";
 import { isRunning } from "../../base/lock.ts";
 import { isInside, resolvePath } from "../../base/paths.ts";
@@ -12,8 +13,9 @@ import type { Plan } from "./plan.ts";
 /** `release` must be called afterwards. It returns the paths that had to be put back as they were. */
 export type Confinement = { args: string[]; release(): string[] };
 
-// git would fail on an empty folder under these names.
-const NO_PLACEHOLDER = /^(commondir|config\.worktree)$/;
+const MAX_WATCHED_BYTES = 1024 * 1024;
+// git would fail on an empty folder under these names, and could not remove a worktree that had them mounted.
+const ONLY_WATCHED = /^(commondir|config\.worktree)$/;
 
 /**
  * Puts an empty folder, which git does not see, where a protected path could otherwise be created. Removing it would
@@ -40,28 +42,39 @@ function holdPlace(path: string): (() => void) | undefined {
   };
 }
 
+function stateOf(path: string): { link?: string; text?: string } | undefined {
+  const stats = statOf(path);
+  if (stats?.isSymbolicLink()) return { link: fs.readlinkSync(path) };
+  return stats && { text: stats.isFile() ? readUpTo(path, MAX_WATCHED_BYTES)?.toString() : undefined };
+}
+
 /** For what cannot be mounted over. Returns a function that restores it, and says whether it had to. */
-function tripwire(path: string, scratch: string): () => boolean {
-  const linkAt = () => (statOf(path)?.isSymbolicLink() ? fs.readlinkSync(path) : statOf(path) && "");
-  const before = linkAt();
+function tripwire(path: string): () => boolean {
+  const before = stateOf(path);
   return () => {
-    if (linkAt() === before) return false;
+    // Its whole folder may go, as when a worktree is removed.
+    if (!statOf(dirname(path)) || isDeepStrictEqual(stateOf(path), before)) return false;
     // It may be the user's own doing, so it is moved aside and not deleted.
-    if (statOf(path)) fs.renameSync(path, `${path}.blocked-${shortHash(scratch + Date.now())}`);
-    if (before) fs.symlinkSync(before, path);
+    if (statOf(path)) fs.renameSync(path, `${path}.blocked-${randomHex(6)}`);
+    if (before?.link !== undefined) fs.symlinkSync(before.link, path);
+    if (before?.text !== undefined) fs.writeFileSync(path, before.text, { flag: "wx" });
     return true;
   };
 }
 
 /** `mountsProc` is false for containers that refuse a new /proc. */
-export function bubblewrap(program: string, plan: Plan, scratch: string, mountsProc: boolean): Confinement {
+export function bubblewrap(program: string, plan: Plan, mountsProc: boolean): Confinement {
   const isWritable = (path: string) => plan.writable.some((folder) => isInside(folder, path));
-  const unmountable = plan.readOnly.filter(
-    (path) => statOf(path)?.isSymbolicLink() ?? NO_PLACEHOLDER.test(basename(path)),
+  const isOnlyWatched = (path: string) => ONLY_WATCHED.test(basename(path));
+  const watched = plan.readOnly.filter(
+    (path) => isWritable(path) && (isOnlyWatched(path) || statOf(path)?.isSymbolicLink()),
   );
-  const wires = unmountable.filter(isWritable).map((path) => ({ path, trips: tripwire(path, scratch) }));
-  const wanted = plan.readOnly.map((path) => resolvePath("/", path).real).filter(isWritable);
-  const places = wanted.filter((path) => !NO_PLACEHOLDER.test(basename(path))).flatMap((path) => holdPlace(path) ?? []);
+  const wires = watched.map((path) => ({ path, trips: tripwire(path) }));
+  const wanted = plan.readOnly
+    .filter((path) => !isOnlyWatched(path))
+    .map((path) => resolvePath("/", path).real)
+    .filter(isWritable);
+  const places = wanted.flatMap((path) => holdPlace(path) ?? []);
   const locked = wanted.filter((path) => statOf(path));
 
   // A mount point cannot be renamed, so binding each folder above a locked path keeps that path where it is.

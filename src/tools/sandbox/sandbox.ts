@@ -79,7 +79,7 @@ function backendsFor(workspace: Workspace): Backend[] {
     .split(":")
     .filter((path) => !foldersOf(workspace).some((top) => isInside(top, path)));
   const program = findProgram("bwrap", folders.join(":"));
-  return program ? [true, false].map((mountsProc) => (plan) => bubblewrap(program, plan, scratch, mountsProc)) : [];
+  return program ? [true, false].map((mountsProc) => (plan) => bubblewrap(program, plan, mountsProc)) : [];
 }
 
 export async function openSandbox(workspace: Workspace): Promise<Sandbox> {
