@@ -148,7 +148,10 @@ export function applyEvent(chat: Chat, event: Event, { width, showsReasoning, no
     case "delta": {
       const { delta } = event;
       if (delta.type === "arguments") {
-        const card = chat.cards[delta.index] ?? newCard(delta.name);
+        const card = chat.cards.find(({ index }) => index === delta.index) ?? {
+          ...newCard(delta.name),
+          index: delta.index,
+        };
         if (!chat.cards.includes(card)) chat.cards.push(card);
         card.reader.push(delta.text);
       } else if (delta.type === "text" || showsReasoning) say(chat, delta.type, delta.text, width);

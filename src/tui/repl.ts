@@ -35,7 +35,11 @@ export async function runRepl(launch: Launch, noColor: boolean): Promise<number>
   const app = createApp(launch, {
     width,
     refresh: () => display.refresh(),
-    onQuestion: () => keyboard.onQuestion(),
+    onQuestion() {
+      // The question takes the paging keys and Esc, so there would be no way back.
+      display.scroll(Infinity);
+      keyboard.onQuestion();
+    },
     clear: () => display.clear(),
     copy: (text) => write(ESCAPES.copy(text)),
     quit: () => ended.resolve(0),

@@ -5,8 +5,8 @@ import { type Line, plainText, type Row, rowWidth, wrap } from "../render/text.t
 import { paint, type Theme } from "../render/theme.ts";
 import { ESCAPES, type Size } from "./terminal.ts";
 
-/** No row may reach the last column. */
-export type Frame = { rows: Row[]; caret: { row: number; column: number } };
+/** No row may reach the last column. The first `flowing` rows go on from the finished lines, and stay next to them. */
+export type Frame = { rows: Row[]; caret: { row: number; column: number }; flowing?: number };
 
 export type Screen = {
   draw(done: readonly Line[], live: Frame, size: Size): string;
@@ -29,9 +29,12 @@ function printed(line: Line, columns: number, theme: Theme): { text: string; hei
   return { text: `${erase}${paint(line.spans, theme)}\r\n`, height };
 }
 
+const wrappedHeight = (widths: readonly number[], columns: number): number =>
+  widths.reduce((sum, width) => sum + Math.max(1, Math.ceil(width / columns)), 0);
+
 /** A terminal that has become narrower has wrapped the live rows, so their top is further up than it was. */
 function rowsAboveCaret({ widths, caret }: Painted, columns: number): number {
-  const wrapped = widths.slice(0, caret.row).reduce((sum, width) => sum + Math.max(1, Math.ceil(width / columns)), 0);
+  const wrapped = wrappedHeight(widths.slice(0, caret.row), columns);
   return wrapped + Math.floor(Math.min(caret.column, widths[caret.row] ?? 0) / columns);
 }
 
@@ -60,9 +63,10 @@ export function createScreen(theme: Theme): Screen {
     draw(done, live, size) {
       const finished = done.map((line) => printed(line, size.columns, theme));
       // When the live area shrinks it is padded, so the composer stays at the bottom. Later lines take up the slack.
-      const room = finished.reduce((left, line) => left - line.height, height);
+      const occupied = last ? wrappedHeight(last.widths, size.columns) : height;
+      const room = finished.reduce((left, line) => left - line.height, occupied);
       height = Math.max(live.rows.length, Math.min(room, size.rows - 1));
-      const rows = [...Array<Row>(height - live.rows.length).fill([]), ...live.rows];
+      const rows = live.rows.toSpliced(live.flowing ?? 0, 0, ...Array<Row>(height - live.rows.length).fill([]));
       const caret = { ...live.caret, row: live.caret.row + height - live.rows.length };
       const texts = rows.map((row) => paint(row, theme));
 
@@ -71,7 +75,9 @@ export function createScreen(theme: Theme): Screen {
       const isSame = before.length === texts.length && texts.every((text, i) => text === before[i]);
       if (isSame && last?.caret.row === caret.row && last.caret.column === caret.column) return "";
 
-      const start = toStart(size) + finished.map(({ text }) => text).join("");
+      // A window that has shrunk below the live area may have left the start of it on the top row.
+      const toSecondRow = ESCAPES.eraseRow + "\n".repeat(height - 1) + ESCAPES.toBottom + ESCAPES.up(height - 1);
+      const start = toStart(size) + finished.map(({ text }) => text).join("") + (room > height ? toSecondRow : "");
       const body = texts
         .map((text, i) => (text === before[i] && i < height - 1 ? "" : ESCAPES.eraseRow + text))
         .join("\r\n");

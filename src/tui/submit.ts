@@ -66,7 +66,7 @@ export function submit(app: App, text: string, { afterTurn = false } = {}): unkn
     remember(app, text);
     return command.run(app, argument);
   }
-  if (/^!?\s*$/.test(text) && state.images.length === 0) return undefined;
+  if (/^!\s*$/.test(text) || (!text.trim() && state.images.length === 0)) return undefined;
 
   const isShell = text.startsWith("!");
   const prompt = isShell ? { text } : promptFor(app, text);

@@ -10,6 +10,8 @@ import { duration } from "./messages.ts";
 /** `id` comes when the reply is whole, and `subject` when the call starts. */
 export type Card = {
   id?: string;
+  /** Its place in a reply that is streaming. A call without arguments sends nothing, and so leaves a gap. */
+  index?: number;
   name: string;
   reader: ReturnType<typeof createFieldReader>;
   subject?: string;

@@ -168,6 +168,7 @@ export function liveFrame(state: State, moment: Moment): Frame {
   const above = room > 0 ? [...moving, ...(room > 3 || moving.length === 0 ? [[]] : [])].slice(-room) : [];
   return {
     rows: [...above.map((row) => clipRow(row, width)), ...composer.rows],
-    caret: { ...composer.caret, row: composer.caret.row + above.length },
+    caret: { row: composer.caret.row + above.length, column: Math.min(composer.caret.column, moment.columns - 1) },
+    flowing: above.length,
   };
 }
