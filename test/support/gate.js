@@ -10,7 +10,7 @@ import { createBox, KEY } from "./box.js";
 
 /** Makes this process's environment the box's, as a launch would have it. */
 export function enter(box) {
-  for (const name of Object.keys(process.env)) if (name !== "CI") delete process.env[name];
+  for (const name of Object.keys(process.env)) if (!/^(CI|NODE_TEST_.*|FUZZ_.*)$/.test(name)) delete process.env[name];
   Object.assign(process.env, box.env);
 }
 

@@ -1,7 +1,7 @@
 // What lies between words: blanks, comments, newlines, redirections and the bodies of here-documents.
 
 import { type PendingDocument, peek, reject, type Scanner, take } from "./scanner.ts";
-import type { Redirect, Word } from "./syntax.ts";
+import { bareText, type Redirect, type Word } from "./syntax.ts";
 import { readDocument, readWord } from "./words.ts";
 
 const BLANKS = /(?:[ \t]+|\\\n)*(?:#[^\n]*)?/y;
@@ -45,7 +45,8 @@ export function readRedirect(scanner: Scanner): Redirect | undefined {
   const isGlued = peek(scanner, /[!<>#]/y);
   skipBlanks(scanner);
   const target = isGlued || peek(scanner, /\d+[<>]/y) ? undefined : readWord(scanner);
-  if (!target) reject(scanner, "a redirection with no clear target", start);
+  if (!target || (operator === "<&" && !/^(\d|-)$/.test(bareText(target) ?? "")))
+    reject(scanner, "a redirection with no clear target", start);
 
   const redirect = { start, end: scanner.at, fd, operator, target };
   if (operator === "<<" || operator === "<<-") {

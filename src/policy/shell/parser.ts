@@ -21,7 +21,7 @@ const KEYWORD =
 const CLOSERS = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 // Out of place, or known to only one of the shells.
 const NEVER_A_PROGRAM =
-  /^(if|then|elif|else|fi|while|until|for|in|do|done|case|esac|function|select|coproc|repeat|foreach|end|nocorrect|always|!|\[\[|\]\])$/;
+  /^(if|then|elif|else|fi|while|until|for|in|do|done|case|esac|function|select|coproc|repeat|foreach|end|nocorrect|always|time|!|\[\[|\]\])$/;
 const DECLARERS = /^(export|local|declare|typeset|readonly)$/;
 const FUNCTION_NAME = /[A-Za-z_:][\w:.-]*/y;
 
@@ -156,7 +156,7 @@ function functionDefinition(scanner: Scanner): Compound {
   const isSpaced = peek(scanner, /\s/y);
   skipLines(scanner);
   const hasBody = peek(scanner, KEYWORD) === "{" && (hasParentheses || isSpaced);
-  if (!name || NEVER_A_PROGRAM.test(name) || name === "time" || DECLARERS.test(name) || !hasBody) syntaxError(scanner);
+  if (!name || NEVER_A_PROGRAM.test(name) || DECLARERS.test(name) || !hasBody) syntaxError(scanner);
   return { type: "function", name, body: command(scanner) };
 }
 
@@ -195,8 +195,7 @@ function command(scanner: Scanner): Command {
 function pipeline(scanner: Scanner, after?: Pipeline["after"]): Pipeline {
   const negated = takeKeyword(scanner, "!");
   skipBlanks(scanner);
-  // With options, `time` is the program of that name.
-  take(scanner, /time[ \t]+(?=[^\s;&|)-])/y);
+  take(scanner, /time[ \t]+(-p[ \t]+)?(?=[^\s;&|)#-])/y);
   const commands = [command(scanner)];
   while (take(scanner, /\|(?!\|)&?/y)) {
     skipLines(scanner);
@@ -211,7 +210,11 @@ function chain(scanner: Scanner): Chain {
     skipLines(scanner);
     pipelines.push(pipeline(scanner, joint === "&&" ? "&&" : "||"));
   }
-  return { pipelines, background: take(scanner, /&(?![!|])/y) !== "" };
+  const background = take(scanner, /&(?![!|])/y) !== "";
+  // zsh will not put a bare assignment or redirection in the background.
+  const isBare = (each: Command) => each.type === "simple" && each.words.length === 0;
+  if (background && pipelines.some(({ commands }) => commands.some(isBare))) syntaxError(scanner);
+  return { pipelines, background };
 }
 
 /** Stops at whatever closes the enclosing construct, and leaves that for the caller. */
