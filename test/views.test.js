@@ -242,6 +242,31 @@ test("a question is deaf until the keyboard has been still", (t) => {
   assert.deepEqual([sent, state.editor.text], [[{ type: "approve", callId: "1", allow: true }], "sayan"]);
 });
 
+test("a word that starts with a choice is typing, not an answer", (t) => {
+  t.mock.timers.enable({ apis: ["setTimeout", "Date"] });
+  t.mock.method(performance, "now", () => Date.now());
+  const [state, sent] = [stateAfter(), []];
+  const keyboard = createKeyboard({ state, send: (command) => sent.push(command), attempt: (action) => action() }, {});
+  function type(text, gapMs) {
+    for (const letter of text) {
+      keyboard.press({ name: "text", text: letter });
+      t.mock.timers.tick(gapMs);
+    }
+  }
+  state.question = question(editApproval("a.ts", DIFF), 80);
+  keyboard.onQuestion();
+  type("actually ", 70);
+  t.mock.timers.tick(700);
+  type("any ", 200);
+  t.mock.timers.tick(700);
+  type("yet", 200);
+  t.mock.timers.tick(700);
+  assert.deepEqual([sent, state.editor.text], [[], "actually any yet"]);
+  type("yes", 100);
+  t.mock.timers.tick(600);
+  assert.deepEqual([sent, state.editor.text], [[{ type: "approve", callId: "1", allow: true }], "actually any yet"]);
+});
+
 test("a call's arguments read the same under any chunking", () => {
   const json = String.raw`{"n": 5, "paths": ["a", "b]"], "ok": true, "content": "x\n\t\"\\\u00e9\ud83d\ude00日\n", "path": "p"}`;
   const expected = {

@@ -33,7 +33,8 @@ function recall({ state }: App, step: number): void {
   if (next < 0 || next > state.history.length) return;
   const entry = state.history[next];
   state.recalled = entry === undefined ? undefined : { index: next, draft };
-  state.editor = entry === undefined ? draft : withText(emptyEditor, entry);
+  // Through the editor, so that undo brings back changes made to an entry.
+  state.editor = entry === undefined ? withText(state.editor, draft.text, draft.caret) : withText(state.editor, entry);
 }
 
 function stop(app: App, controls: Controls, key: string): void {
@@ -68,6 +69,12 @@ async function pasteImage(app: App, controls: Controls): Promise<void> {
   state.images = images;
 }
 
+/** Expanded results take the paging keys from the conversation. */
+function page({ state }: App, controls: Controls, step: number): void {
+  if (!state.isExpanded || state.chat.lastBatch.length === 0) controls.scroll(step);
+  else state.expandedPage = state.expandedPage === undefined ? Math.min(0, step) : state.expandedPage + step;
+}
+
 function search({ state }: App): void {
   const index = searchHistory(state.history, "", state.history.length - 1, -1);
   state.panel = { type: "search", title: "Search history", query: emptyEditor, index };
@@ -75,7 +82,7 @@ function search({ state }: App): void {
 
 function send(app: App, controls: Controls, key: string): unknown {
   controls.scroll(Infinity);
-  return submit(app, fullText(app.state.editor), { afterTurn: key === "alt+enter" });
+  return submit(app, fullText(app.state.editor), { afterTurn: key === "alt+enter", visible: app.state.editor.text });
 }
 
 export const BINDINGS: Binding[] = [
@@ -95,16 +102,16 @@ export const BINDINGS: Binding[] = [
   {
     keys: ["ctrl+o"],
     label: "Ctrl+O",
-    help: "Show the latest calls' output, or a running command's",
-    run: ({ state }) => Object.assign(state, { isExpanded: !state.isExpanded }),
+    help: "Show the latest calls' output (PgDn for all of it), or a running command's",
+    run: ({ state }) => Object.assign(state, { isExpanded: !state.isExpanded, expandedPage: undefined }),
   },
   {
     keys: ["pageup", "shift+up"],
     label: "PgUp, Shift+↑",
     help: "Scroll back; PgDn or Shift+↓ returns",
-    run: (_, controls) => controls.scroll(-1),
+    run: (app, controls) => page(app, controls, -1),
   },
-  { keys: ["pagedown", "shift+down"], run: (_, controls) => controls.scroll(1) },
+  { keys: ["pagedown", "shift+down"], run: (app, controls) => page(app, controls, 1) },
   {
     keys: ["ctrl+g"],
     label: "Ctrl+G",

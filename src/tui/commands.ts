@@ -11,7 +11,7 @@ import { effortCommand, modeCommand, openSettings } from "./settings.ts";
 import { tableLines } from "./views/menu.ts";
 import { dollars } from "./views/messages.ts";
 
-export type SlashCommand = { name: string; help: string; run(app: App, argument: string): unknown };
+export type SlashCommand = { name: string; help: string; argument?: string; run(app: App, argument: string): unknown };
 
 type Pair = readonly [string, string];
 
@@ -92,11 +92,12 @@ async function help(app: App): Promise<void> {
 export const COMMANDS: SlashCommand[] = [
   {
     name: "model",
+    argument: "model id",
     help: "Choose a model, from any provider",
     run: (app, id) => (id ? setModel(app, app.state.endpoint, id) : openModels(app)),
   },
-  { name: "effort", help: "Set how hard the model thinks", run: effortCommand },
-  { name: "mode", help: "Set what runs without asking", run: modeCommand },
+  { name: "effort", argument: "level", help: "Set how hard the model thinks", run: effortCommand },
+  { name: "mode", argument: "mode", help: "Set what runs without asking", run: modeCommand },
   { name: "settings", help: "Change what is saved in the config", run: (app) => openSettings(app) },
   { name: "status", help: "Show the model, endpoint and session", run: status },
   { name: "usage", help: "Show the tokens used, and their cost", run: usage },

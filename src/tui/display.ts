@@ -3,18 +3,19 @@
 import { plural } from "../base/text.ts";
 import { clipRow, type Line, span } from "../render/text.ts";
 import type { Theme } from "../render/theme.ts";
-import { createScreen } from "./screen.ts";
+import { createScreen, type Frame } from "./screen.ts";
 import { createScrollback } from "./scrollback.ts";
 import type { State } from "./state.ts";
-import { createTerminal, ESCAPES, sizeNow, write } from "./terminal.ts";
+import { createTerminal, ESCAPES, type Size, sizeNow, write } from "./terminal.ts";
 import { composerFrame, liveFrame, SPIN_MS } from "./views/frame.ts";
 
 const FRAME_MS = 33;
+const TALL_ROWS = 14;
 
 export function createDisplay(state: State, theme: Theme, animates: boolean) {
   const screen = createScreen(theme);
   const scrollback = createScrollback();
-  /** Finished lines that wait while the user is scrolled back. */
+  /** Finished lines that wait while the alternate screen is up. */
   let held: Line[] = [];
   let timer: NodeJS.Timeout | undefined;
   let [paintedAt, isDue] = [0, false];
@@ -43,10 +44,22 @@ export function createDisplay(state: State, theme: Theme, animates: boolean) {
     return { composer, width: Math.max(2, columns - 1), height: Math.max(1, rows - composer.rows.length - 1) };
   }
 
+  /** A tall panel would push the conversation off the screen, and a resize could strand its top in scrollback. */
+  function liveBytes(live: Frame, size: Size): string {
+    const hasPanel = state.question !== undefined || state.panel?.type === "page" || state.isExpanded;
+    if (!hasPanel || live.rows.length <= Math.max(TALL_ROWS, size.rows * 0.6))
+      return screen.draw(takeHeld(), live, size);
+    const above = scrollback.tail(Math.max(2, size.columns - 1), size.rows - live.rows.length);
+    return screen.drawOver(
+      { rows: [...above, ...live.rows], caret: { ...live.caret, row: live.caret.row + above.length } },
+      size,
+    );
+  }
+
   function bytesFor(now: number): string {
     const size = sizeNow();
     collect();
-    if (!scrollback.isOpen()) return screen.draw(takeHeld(), liveFrame(state, { ...size, now, animates }), size);
+    if (!scrollback.isOpen()) return liveBytes(liveFrame(state, { ...size, now, animates }), size);
     const { composer, width, height } = scrolledFrame();
     const { rows, below } = scrollback.view(width, height);
     const hint = clipRow([span(`  ↓ ${plural(below, "more line")} · PgDn or Esc returns`, "keyword")], width);

@@ -14,6 +14,8 @@ import { line } from "./views/messages.ts";
 
 /** A line that arrives this soon after a question was typed before it. */
 const PAUSE_MS = 500;
+/** Lines that arrive this close together were pasted, and are one message. */
+const PASTE_MS = 30;
 
 const print = (lines: readonly Line[]): void => write(lines.map(({ spans }) => `${plainText(spans)}\n`).join(""));
 
@@ -92,11 +94,19 @@ export async function runPlain(launch: Launch): Promise<number> {
     state.panel = undefined;
     if (panel?.type === "form") return fill(panel, text);
     if (panel?.type === "picker" && /^\d*$/.test(word)) return panel.items[Number(word) - 1]?.choose();
-    return submit(app, text);
+    return submit(app, text, { visible: text.includes("\n") ? "" : text });
   }
 
   const reader = createInterface({ input: process.stdin, terminal: false });
-  reader.on("line", (text) => app.attempt(() => take(text))).on("close", () => ended.resolve(0));
+  const burst: string[] = [];
+  const deliver = () => app.attempt(() => take(burst.splice(0).join("\n")));
+  let gathering: NodeJS.Timeout | undefined;
+  reader.on("close", () => ended.resolve(0));
+  reader.on("line", (text) => {
+    burst.push(text);
+    clearTimeout(gathering);
+    gathering = setTimeout(deliver, PASTE_MS);
+  });
   process.on("SIGINT", () => (state.busySince === undefined ? ended.resolve(130) : app.send({ type: "interrupt" })));
   process.on("SIGTERM", () => ended.resolve(143)).on("SIGHUP", () => ended.resolve(129));
   await app.attempt(() => launch.prompt && submit(app, launch.prompt));

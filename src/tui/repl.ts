@@ -57,19 +57,34 @@ export async function runRepl(launch: Launch, noColor: boolean): Promise<number>
     isScrolled: display.isScrolled,
     signal: () => cancel.signal,
     suspend() {
+      // While an outside editor has the terminal, it is the one to come back.
+      const wasOpen = process.stdin.isRaw;
       display.close();
       // The timer cannot fire until the process runs again. Under a shell with no job control that is at once.
-      setTimeout(display.open, 50);
-      process.kill(0, "SIGTSTP");
+      setTimeout(() => resume(wasOpen), 50);
+      process.off("SIGTSTP", controls.suspend).kill(0, "SIGTSTP");
     },
     async editOutside() {
       const { editOutside } = await import("./outside-editor.ts");
+      const draft = state.editor;
+      let text = draft.text;
+      // A turn that ends meanwhile may hand back unsent messages, which then go in front.
+      state.editor = withText(draft, "");
       display.close();
-      const text = await editOutside(fullText(state.editor), launch.options.workspace.scratch).finally(display.open);
-      state.editor = withText(state.editor, text);
+      try {
+        text = await editOutside(fullText(draft), launch.options.workspace.scratch);
+      } finally {
+        state.editor = withText(state.editor, [state.editor.text, text].filter(Boolean).join("\n"));
+        display.open();
+      }
     },
   };
   const keyboard = createKeyboard(app, controls);
+
+  function resume(takesTerminal = true): void {
+    process.once("SIGTSTP", controls.suspend);
+    if (takesTerminal) display.open();
+  }
 
   function press(key: Key): void {
     if (key.name === "ctrl+c") {
@@ -95,7 +110,7 @@ export async function runRepl(launch: Launch, noColor: boolean): Promise<number>
     display.paint();
   });
 
-  display.open();
+  resume();
   state.history = loadHistory(historyFile());
   const { prompt } = launch;
   if (prompt) {

@@ -42,9 +42,11 @@ export function createScreen(theme: Theme): Screen {
   let last: Painted | undefined;
   let height = 0;
   let isOver = false;
+  let lastOver = "";
 
   function toStart({ columns }: Size): string {
-    const back = isOver ? ESCAPES.leaveAlternate : "";
+    // After a resize, tmux spills what is left on the alternate screen into the scrollback.
+    const back = isOver ? ESCAPES.toTop + ESCAPES.eraseBelow + ESCAPES.leaveAlternate : "";
     isOver = false;
     return `${back}\r${last ? ESCAPES.up(rowsAboveCaret(last, columns)) : ""}`;
   }
@@ -90,7 +92,11 @@ export function createScreen(theme: Theme): Screen {
       isOver = true;
       const body = rows.map((row) => ESCAPES.eraseRow + paint(row, theme)).join("\r\n");
       const toCaret = ESCAPES.up(rows.length - 1 - caret.row) + ESCAPES.toColumn(caret.column);
-      return ESCAPES.beginFrame + enter + ESCAPES.toTop + body + toCaret + ESCAPES.endFrame;
+      const frame = ESCAPES.toTop + body + toCaret;
+      const key = `${size.columns} ${frame}`;
+      if (!enter && key === lastOver) return "";
+      lastOver = key;
+      return ESCAPES.beginFrame + enter + frame + ESCAPES.endFrame;
     },
   };
 }

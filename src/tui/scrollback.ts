@@ -9,6 +9,8 @@ export type Scrollback = {
   clear(): void;
   /** Moving past the end returns to the live view. */
   move(rows: number, width: number, height: number): void;
+  /** Exactly the last `height` rows. */
+  tail(width: number, height: number): Row[];
   isOpen(): boolean;
   /** Exactly `height` rows, and how many lie below them. New lines do not move the view. */
   view(width: number, height: number): { rows: Row[]; below: number };
@@ -33,6 +35,10 @@ export function createScrollback(): Scrollback {
       const rows = open?.rows ?? wrapped(lines, width);
       const top = Math.max(0, (open?.top ?? rows.length - height) + by);
       open = top < rows.length - height ? { rows, width: open?.width ?? width, top } : undefined;
+    },
+    tail(width, height) {
+      const rows = wrapped(lines.slice(Math.max(0, lines.length - height)), width);
+      return Array.from({ length: height }, (_, i) => rows[rows.length - height + i] ?? []);
     },
     isOpen: () => open !== undefined,
     view(width, height) {

@@ -42,6 +42,12 @@ export type Panel =
 
 export type Question = ApprovalPanel & { form?: Form };
 
+/** The text of a shell command still has its `!`. */
+export type Message = Prompt & { isShell?: true };
+
+/** `![` starts a Markdown image. */
+export const isShellCommand = (text: string): boolean => /^!(?!\[)/.test(text);
+
 export type State = {
   chat: Chat;
   editor: Editor;
@@ -49,7 +55,7 @@ export type State = {
   /** Sent to the turn in progress, and not taken up yet. */
   steering: Prompt[];
   /** For after the turn. */
-  queue: Prompt[];
+  queue: Message[];
   busySince?: number;
   /** Whether the turn in progress has recorded its own prompt. */
   hasPrompted?: boolean;
@@ -64,6 +70,8 @@ export type State = {
   /** While walking the history: the entry shown, and the draft to come back to. */
   recalled?: { index: number; draft: Editor };
   isExpanded: boolean;
+  /** Set once the user pages through the expanded results. */
+  expandedPage?: number;
   showsReasoning: boolean;
   mode: Mode;
   effort: Effort;
@@ -86,9 +94,10 @@ export function matchingItems({ items, filter }: Picker): Choice[] {
 }
 
 /** An exact name comes first, so that `/mode` does not run `/model`. */
-export function paletteItems({ editor, commands, paletteIndex, recalled }: State): Item[] {
+export function paletteItems({ editor, commands, paletteIndex, recalled, history }: State): Item[] {
   const { text } = editor;
-  if (paletteIndex < 0 || recalled || text.length > 40 || !/^\/[\w:-]*$/.test(text)) return [];
+  if (paletteIndex < 0 || history[recalled?.index ?? -1] === text || text.length > 40 || !/^\/[\w:-]*$/.test(text))
+    return [];
   const rank = ({ label }: Item) => (label === text ? 0 : label.startsWith(text) ? 1 : 2);
   return commands.filter(({ label }) => label.includes(text.slice(1))).sort((a, b) => rank(a) - rank(b));
 }

@@ -11,15 +11,16 @@ import { checkImages, loadImage } from "../llm/images.ts";
 import type { App } from "./app.ts";
 import { COMMANDS } from "./commands.ts";
 import { mentionsIn } from "./input/completion.ts";
-import { emptyEditor, fullText, withText } from "./input/editor.ts";
+import { emptyEditor, withText } from "./input/editor.ts";
 import { appendHistory } from "./input/history.ts";
+import { isShellCommand, type Message } from "./state.ts";
 
 const MAX_MENTIONS = 20;
 const IS_IMAGE = /\.(png|jpe?g|webp|gif)$/i;
 
 /** A mention of something that does not exist, such as a decorator or a package, is only text. */
-function promptFor({ state, options }: App, text: string): Prompt {
-  const found = mentionsIn(text)
+function promptFor({ state, options }: App, text: string, visible: string): Prompt {
+  const found = mentionsIn(visible)
     .slice(0, MAX_MENTIONS)
     .flatMap((path) => {
       const stats = path.length < 255 && statOf(resolvePath(options.workspace.root, expandHome(path)).real);
@@ -33,17 +34,9 @@ function promptFor({ state, options }: App, text: string): Prompt {
   return { text, images, files: found.filter((path) => !IS_IMAGE.test(path)) };
 }
 
-function start(app: App, prompt: Prompt): void {
-  Object.assign(app.state, {
-    busySince: performance.now(),
-    hasPrompted: false,
-    isExpanded: prompt.text.startsWith("!"),
-  });
-  app.send(
-    prompt.text.startsWith("!")
-      ? { type: "shell", command: prompt.text.slice(1).trim() }
-      : { type: "prompt", ...prompt },
-  );
+function start(app: App, { isShell, ...prompt }: Message): void {
+  Object.assign(app.state, { busySince: performance.now(), hasPrompted: false, isExpanded: isShell ?? false });
+  app.send(isShell ? { type: "shell", command: prompt.text.slice(1).trim() } : { type: "prompt", ...prompt });
 }
 
 function remember({ state, options }: App, text: string): void {
@@ -54,22 +47,31 @@ function remember({ state, options }: App, text: string): void {
   appendHistory(historyFile(), entry);
 }
 
-/** Throws a UsageError, with the draft untouched, if it cannot be sent. */
-export function submit(app: App, text: string, { afterTurn = false } = {}): unknown {
+/**
+ * `visible` is the part of the text that the user has seen, and the only part in which `/`, `!` and `@` mean anything.
+ * Throws a UsageError, with the draft untouched, if it cannot be sent.
+ */
+export function submit(app: App, text: string, { afterTurn = false, visible = text } = {}): unknown {
   const { state } = app;
   // A path such as /usr/bin/env is the start of a prompt.
-  const [, name, argument = ""] = /^\/([\w:-]+)(?:\s+(.*))?$/s.exec(text.trim()) ?? [];
+  const [, name, argument = ""] = /^\/([\w:-]+)(?:\s+(.*))?$/s.exec(visible.trim()) ?? [];
   if (name) {
     const command = COMMANDS.find((known) => known.name === name);
     const names = COMMANDS.map((known) => `/${known.name}`);
     if (!command) throw new UsageError(`There is no /${name}.${didYouMean(name, names)} /help lists the commands.`);
+    // A sentence that happens to start with a command must not run it.
+    if (command.argument ? /\s/.test(argument) : argument) {
+      throw new UsageError(
+        `/${name} takes ${command.argument ? `one ${command.argument}` : "nothing after it"}. To send this as a message, drop the slash.`,
+      );
+    }
     remember(app, text);
     return command.run(app, argument);
   }
   if (/^!\s*$/.test(text) || (!text.trim() && state.images.length === 0)) return undefined;
 
-  const isShell = text.startsWith("!");
-  const prompt = isShell ? { text } : promptFor(app, text);
+  const isShell = isShellCommand(visible);
+  const prompt: Message = isShell ? { text, isShell } : promptFor(app, text, visible);
   remember(app, text);
   if (!isShell) state.images = [];
   if (state.busySince === undefined) start(app, prompt);
@@ -84,7 +86,7 @@ export function submit(app: App, text: string, { afterTurn = false } = {}): unkn
 /** After a turn that went well the next in line starts. Otherwise whatever was unsent returns to the editor. */
 export function endTurn(app: App, wentWell: boolean): void {
   const { state } = app;
-  const unsent = [...state.steering.splice(0), ...state.queue.splice(0)];
+  const unsent: Message[] = [...state.steering.splice(0), ...state.queue.splice(0)];
   Object.assign(state, { busySince: undefined, question: undefined, isExpanded: false });
   const [next, ...later] = unsent;
   if (!next) return;
@@ -93,7 +95,11 @@ export function endTurn(app: App, wentWell: boolean): void {
     start(app, next);
     return;
   }
-  const texts = [...unsent.map(({ text }) => text), fullText(state.editor)];
+  // A command is never joined to other text, which would then run as part of it.
+  const isAlone = later.length === 0 && !state.editor.text;
+  const restored = unsent.filter(({ isShell }) => !isShell || isAlone);
+  if (restored.length < unsent.length) app.notify("A queued command did not run. It is in the history (↑).");
+  const texts = [...restored.map(({ text }) => text), state.editor.text];
   state.editor = withText(state.editor, texts.filter(Boolean).join("\n"));
   // A mentioned image comes back with its mention.
   state.images.unshift(...unsent.flatMap(({ text, images = [] }) => images.filter(({ name }) => !text.includes(name))));

@@ -6,6 +6,8 @@ import { diffView } from "../../render/diff-view.ts";
 import { clipRow, type Line, type Row, rowWidth, type Span, span, wrap } from "../../render/text.ts";
 import { line } from "./messages.ts";
 
+const TITLE_CHARS = 20;
+
 /** The words that caused the question are marked. */
 function commandLines(text: string, spans: Approval["spans"]): Line[] {
   const cuts = [...new Set([0, text.length, ...spans.flatMap(({ start, end }) => [start, end])])].sort((a, b) => a - b);
@@ -25,13 +27,17 @@ function commandLines(text: string, spans: Approval["spans"]): Line[] {
 
 export function approvalTitle({ name, effect, diff }: Approval): string {
   const count = (sign: string) => diff?.split("\n").filter((row) => row[0] === sign).length;
-  return effect.command ? name : `${name} ${spelledOut(effect.subject)}${diff ? ` +${count("+")} −${count("-")}` : ""}`;
+  const subject = spelledOut(effect.subject);
+  const short = subject.length > TITLE_CHARS ? `…${subject.slice(-TITLE_CHARS).toWellFormed()}` : subject;
+  return effect.command ? name : `${name} ${short}${diff ? ` +${count("+")} −${count("-")}` : ""}`;
 }
 
 export function approvalLines({ name, effect, diff, spans, reason }: Approval): Line[] {
   const { command, subject } = effect;
   const why = line(reason, "warn");
-  if (!command) return [why, ...(diff ? diffView(diff, subject) : [line(`${name} ${spelledOut(subject)}`)])];
+  // The title may have room for only the end of a path.
+  const path = diff && spelledOut(subject).length <= TITLE_CHARS ? [] : [line(`${name} ${spelledOut(subject)}`)];
+  if (!command) return [...path, why, ...(diff ? diffView(diff, subject) : [])];
   const where = `in ${spelledOut(command.cwd.real)} · timeout ${command.timeoutMs / 1000}s`;
   return [...commandLines(command.text, spans), line(where, "dim"), why];
 }

@@ -138,14 +138,24 @@ export function liveRows(card: Card, { width, now, spinner, tailRows }: Live): R
   return [heading(mark, card.name, subject, details, width), ...(card.id === undefined ? previewRows(card) : tail)];
 }
 
-/** The results of a batch, sharing `height` rows. */
-export function expandedRows(results: readonly ResultEntry[], width: number, height: number): Row[] {
+/** The results of a batch, sharing `height` rows, or with `page` that page of them in full. The pages go round. */
+export function expandedRows(results: readonly ResultEntry[], width: number, height: number, page?: number): Row[] {
+  const rowsOf = (result: ResultEntry) =>
+    result.diff ? diffRows(result) : outputLines(result.text).map((row) => indented(row.slice(0, width * 2)));
+  if (page !== undefined) {
+    const all = results.flatMap((result) => [finishedHeading([result], width), ...rowsOf(result)]);
+    const size = Math.max(1, height - 1);
+    const pages = Math.ceil(all.length / size);
+    const at = ((page % pages) + pages) % pages;
+    return [
+      ...all.slice(at * size, (at + 1) * size),
+      indented(`page ${at + 1} of ${pages} · PgUp PgDn · Ctrl+O closes`),
+    ];
+  }
   const shown = results.slice(-Math.max(1, Math.floor(height / 3)));
   const share = Math.max(2, Math.floor(height / shown.length) - 1);
-  return shown.flatMap((result) => {
-    const rows = result.diff
-      ? diffRows(result)
-      : outputLines(result.text).map((row) => indented(row.slice(0, width * 2)));
-    return [finishedHeading([result], width), ...cut(rows, share, result.exitCode === undefined ? "start" : "end")];
-  });
+  return shown.flatMap((result) => [
+    finishedHeading([result], width),
+    ...cut(rowsOf(result), share, result.exitCode === undefined ? "start" : "end"),
+  ]);
 }

@@ -6,7 +6,7 @@ import { pendingLines } from "../chat.ts";
 import { type Editor, emptyEditor, withText } from "../input/editor.ts";
 import { editorView } from "../input/editor-view.ts";
 import type { Frame } from "../screen.ts";
-import { matchingItems, paletteItems, type State } from "../state.ts";
+import { isShellCommand, matchingItems, paletteItems, type State } from "../state.ts";
 import type { Size } from "../terminal.ts";
 import { approvalRows } from "./approval.ts";
 import { expandedRows, liveRows } from "./cards.ts";
@@ -18,6 +18,7 @@ export type Moment = Size & { now: number; animates: boolean };
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 export const SPIN_MS = 100;
+const MIN_HEIGHT_FOR_BOTH = 8;
 
 /** The cells for the text of the composer: less the prompt, the caret and the last column. */
 export const editorWidth = (columns: number): number => Math.max(2, columns - 4);
@@ -40,7 +41,7 @@ function activity(state: State, width: number, height: number, { now, animates }
     rows.push(hintRow(`… ${plural(chat.cards.length - shown.length, "more call")}`));
 
   if (isExpanded && !isRunning && chat.lastBatch.length > 0)
-    rows.push([], ...expandedRows(chat.lastBatch, width, height - 3));
+    rows.push([], ...expandedRows(chat.lastBatch, width, height - 3, state.expandedPage));
   if (busySince !== undefined && !question && chat.cards.length === 0 && chat.stream?.kind !== "text") {
     const waits = chat.waitsUntil !== undefined && chat.waitsUntil > now;
     const label = waits
@@ -132,6 +133,10 @@ function shownEditor(state: State): Editor {
 export function composerFrame(state: State, columns: number, height: number): Frame {
   const width = columns - 1;
   const { question, endpoint } = state;
+  // In a very short window, what is being approved matters more than the draft.
+  if (question && !question.form && height < MIN_HEIGHT_FOR_BOTH) {
+    return fitted({ rows: approvalRows(question, width, height), caret: { row: 0, column: 0 } }, width, height);
+  }
   const editor = editorView(
     shownEditor(state),
     editorWidth(columns),
@@ -142,7 +147,13 @@ export function composerFrame(state: State, columns: number, height: number): Fr
   const below = footer(state, width, question ? 2 : Math.max(1, height - input.length - 3));
   const room = height - input.length - below.length - 2;
   const above = question ? approvalRows(question, width, room) : waitingRows(state, Math.min(3, room - 3));
-  const rows = [...above, ruleRow(width, activePanel(state)?.title ?? model), ...input, ruleRow(width), ...below];
+  const rows = [
+    ...above,
+    ruleRow(width, activePanel(state)?.title ?? (isShellCommand(state.editor.text) ? "shell command" : model)),
+    ...input,
+    ruleRow(width),
+    ...below,
+  ];
   return fitted(
     { rows, caret: { row: above.length + 1 + editor.caret.row, column: 2 + editor.caret.column } },
     width,

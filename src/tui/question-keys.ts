@@ -1,0 +1,77 @@
+// Keys while an approval is open. Typing must never answer one: a key counts only after a pause, and only if no other
+// text follows it. Whatever turns out not to be an answer goes on into the draft.
+
+import { choose } from "./answers.ts";
+import type { App } from "./app.ts";
+import type { Key } from "./input/keys.ts";
+import { inForm, stepOf } from "./panels.ts";
+import type { Question } from "./state.ts";
+import { sizeNow } from "./terminal.ts";
+
+export const PAUSE_MS = 500;
+/** How long an answer waits to see whether it was the start of a word. Longer for someone in mid-draft. */
+const SETTLE_MS = { emptyDraft: 250, midDraft: 600 };
+/** The composer, its rules, the status row and the panel's own frame. */
+const AROUND_PANEL = 8;
+
+const WORDS = ["yes", "no", "all", "m", "r"];
+
+export function createQuestionKeys(app: App, typeInDraft: (key: Key) => unknown, onAnswer: () => void) {
+  const { state } = app;
+  let timer: NodeJS.Timeout | undefined;
+  /** What may be an answer, so far. */
+  let held = "";
+
+  function after(ms: number, action: () => unknown): void {
+    clearTimeout(timer);
+    timer = setTimeout(() => app.attempt(action), ms);
+  }
+
+  function release(): void {
+    if (held) typeInDraft({ name: "text", text: held });
+    held = "";
+  }
+
+  function disarm(question: Question): void {
+    release();
+    question.isArmed = false;
+    after(PAUSE_MS, () => Object.assign(question, { isArmed: true }));
+  }
+
+  function settle(question: Question): void {
+    clearTimeout(timer);
+    const word = held.toLowerCase() || "n";
+    const isWhole = word.length === 1 || WORDS.includes(word);
+    if (state.question === question && isWhole && choose(app, question, word.slice(0, 1))) {
+      held = "";
+      onAnswer();
+    } else disarm(question);
+  }
+
+  function press(question: Question, key: Key): unknown {
+    const step = stepOf(key);
+    if (question.form && key.name === "escape") return Object.assign(question, { form: undefined });
+    if (key.name === "escape" || key.name === "ctrl+c") {
+      disarm(question);
+      return app.send({ type: "interrupt" });
+    }
+    if (question.form) return inForm(app, question.form, key);
+    if (step) {
+      const last = question.rows.length - Math.max(1, sizeNow().rows - AROUND_PANEL);
+      return Object.assign(question, { top: Math.max(0, Math.min(question.top + step, last)) });
+    }
+    if (question.isArmed && key.name === "enter") return settle(question);
+
+    const text = held + (key.name === "text" ? key.text : "\0");
+    if (!question.isArmed || !WORDS.some((word) => word.startsWith(text.toLowerCase()))) {
+      disarm(question);
+      return typeInDraft(key);
+    }
+    held = text;
+    // These two only open a form, in which the next keys belong.
+    if (!state.editor.text && /^[mr]$/i.test(held)) return settle(question);
+    return after(state.editor.text ? SETTLE_MS.midDraft : SETTLE_MS.emptyDraft, () => settle(question));
+  }
+
+  return { press, open: disarm };
+}
