@@ -57,8 +57,9 @@ export function createSession({ mode, rules, ...options }: Options, listener: (e
   const { workspace, redactor } = options;
   const id = newSessionId();
   const conversation = emptyConversation();
-  // Whatever leaves the engine passes the redactor here, whether or not its source thought of it.
-  const emit = (event: Event) => listener(redactor.data(event));
+  // Whatever leaves the engine passes the redactor here, whether or not its source thought of it. Only deltas,
+  // which are many, are redacted where they are relayed.
+  const emit = (event: Event) => listener(event.type === "delta" ? event : redactor.data(event));
   const transcript = openTranscript(id, workspace.root, (text) => emit({ type: "notice", text }));
   return {
     ...options,

@@ -1,6 +1,7 @@
 // How many terminal cells text takes.
 
-const PRINTABLE_ASCII = /^[ -~]*$/;
+// Printable ASCII, and the marks that flash itself draws.
+const ONE_CELL_EACH = /^[ -~\u2500-\u259f\u2800-\u28ff·•◦●…❯›✓✗−↑↓]*$/;
 // Latin, punctuation, symbols and ideographs never join each other, which spares most text the segmenter.
 const NEVER_JOINS = /^[\t\n -\u02ff\u2010-\u2027\u2190-\u25ff\u2700-\u27bf\u2800-\u28ff\u4e00-\u9fff]*$/;
 const ZERO_WIDTH = /[\p{Mn}\p{Me}\p{Cc}\p{Default_Ignorable_Code_Point}\u1160-\u11ff\ud7b0-\ud7ff]/u;
@@ -71,6 +72,6 @@ export function graphemeWidth(grapheme: string): number {
 }
 
 export function widthOf(text: string): number {
-  if (PRINTABLE_ASCII.test(text)) return text.length;
+  if (ONE_CELL_EACH.test(text)) return text.length;
   return graphemes(text).reduce((width, grapheme) => width + graphemeWidth(grapheme), 0);
 }

@@ -9,7 +9,7 @@ import type { State } from "./state.ts";
 import { createTerminal, ESCAPES, type Size, sizeNow, write } from "./terminal.ts";
 import { composerFrame, liveFrame, SPIN_MS } from "./views/frame.ts";
 
-const FRAME_MS = 33;
+const FRAME_MS = 50;
 const TALL_ROWS = 14;
 
 export function createDisplay(state: State, theme: Theme, animates: boolean) {
