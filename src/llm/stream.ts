@@ -5,6 +5,7 @@ import type { DialectName } from "../config/schema.ts";
 import { ProviderError, serverError, transient } from "./errors.ts";
 import { withUniqueIds } from "./history.ts";
 import { type Answer, type Connection, readText, send } from "./http.ts";
+import { createPacer } from "./pacer.ts";
 import { createSseParser, type ServerEvent } from "./sse.ts";
 import type { Delta, Dialect, Reply, ReplyReader, Request, Target } from "./types.ts";
 
@@ -57,16 +58,19 @@ async function drain(answer: Answer): Promise<void> {
 
 async function readEvents(answer: Answer, reader: ReplyReader, trace: Connection["trace"]): Promise<Reply | undefined> {
   const parser = createSseParser();
+  const pace = createPacer();
   let grace: NodeJS.Timeout | undefined;
   try {
     for (;;) {
       const { done, value } = await answer.chunks.next();
-      for (const event of done ? parser.end() : parser.push(value)) {
+      const events = done ? parser.end() : parser.push(value);
+      for (const event of events) {
         trace?.(`frame, ${Buffer.byteLength(event.data)} bytes`);
         if (feed(reader, event)) return reader.finish(true);
       }
       if (done) return reader.finish(false);
       if (reader.isWhole()) grace ??= setTimeout(answer.cancel, TRAILER_MS);
+      else pace(events.length);
     }
   } catch (error) {
     // Only the trailer is lost.
