@@ -14,7 +14,7 @@ const sources = globSync("**/*.ts", { cwd: join(ROOT, "src") }).map((file) => {
   return {
     file,
     text,
-    imports: [...text.matchAll(/(?:\bfrom |^import |\bimport\()"([^"]+)"[;)]/gm)].map((match) => match[1]),
+    imports: [...text.matchAll(/(?:\bfrom |^import |(?<![.\w])import\()"([^"]+)"[;)]/gm)].map((match) => match[1]),
   };
 });
 

@@ -24,11 +24,12 @@ const SELF_TEST_MS = 20_000;
 // Prints the name of each thing that it could do. On macOS loopback is the host's, so there is no port to try.
 const PROBE = `
 const fs = require("fs"), net = require("net"), [scratch, canaries, port] = process.argv.slice(1);
-const tried = (name, action) => { try { action(); console.log(name); } catch {} };
+const report = (name) => fs.writeSync(1, name + "\\n");
+const tried = (name, action) => { try { action(); report(name); } catch {} };
 tried("work", () => { fs.writeFileSync(scratch + "/probe", ""); fs.rmSync(scratch + "/probe"); });
 tried("write outside the project", () => fs.writeFileSync(canaries + "/new", ""));
 tried("read a key", () => fs.readFileSync(canaries + "/key", "utf8")[0].length);
-const connect = (name, ...to) => net.connect(...to, function () { console.log(name); this.destroy(); }).on("error", () => {});
+const connect = (name, ...to) => net.connect(...to, function () { report(name); this.destroy(); }).on("error", () => {});
 connect("reach a socket", canaries + "/socket");
 if (port) connect("reach the network", Number(port), "127.0.0.1");`;
 
