@@ -171,6 +171,22 @@ describe("approvals", () => {
     );
   });
 
+  test("of a folder do not cover a guarded file inside it", async (t) => {
+    const options = {
+      mode: "ask",
+      files: { "app/secret": "x", "lib/a": "x" },
+      permissions: { ask: ["read_file(secret)"] },
+    };
+    const copies = ["app", "lib"].map((source) => call("copy_path", { source, destination: `${source}-copy` }));
+    const { box, prompt, next, send } = await startEngine(t, [{ calls: copies }, DONE], options);
+    prompt();
+    for (const outcome of ["denied", "ok"]) {
+      send({ type: "approve", callId: (await next("approval")).callId, allow: true });
+      assert.equal((await next("result")).outcome, outcome);
+    }
+    assert.ok(!box.exists("app-copy"));
+  });
+
   test("cover only the paths that were shown", async (t) => {
     const { box, prompt, next, send } = await startEngine(t, [{ calls: [write("d/a")] }, DONE], {
       mode: "ask",

@@ -9,7 +9,7 @@ import { argumentsOf } from "../llm/parts.ts";
 import type { Call } from "../llm/types.ts";
 import { judgePath } from "../policy/paths.ts";
 import { judge } from "../policy/policy.ts";
-import { reasonFor, type Verdict, verdictOf } from "../policy/verdict.ts";
+import { isRoutine, reasonFor, type Verdict, verdictOf } from "../policy/verdict.ts";
 import type { ResultEntry } from "../sessions/record.ts";
 import {
   type Action,
@@ -57,9 +57,8 @@ async function askUser(
 
   const preview = async () => (action.previews ? action.run({ ...context, isPreview: true }) : undefined);
   const shown = await preview();
-  const isRoutine = judged.objections.every((objection) => objection.isRoutine);
   // Nobody need be asked about an edit that will miss, unless even the miss would show too much.
-  if (shown && !shown.ok && isRoutine) return shown;
+  if (shown && !shown.ok && isRoutine(judged)) return shown;
   const diff = shown?.ok ? shown.diff : undefined;
   const rules = await (await import("../policy/suggest.ts")).suggestRules(call.name, effect, session.policy);
   const spans = judged.objections.flatMap(({ span }) => span ?? []);
@@ -71,7 +70,7 @@ async function askUser(
     reason,
     spans,
     diff,
-    isRoutine,
+    isRoutine: isRoutine(judged),
     rules,
   });
   if (signal.aborted) return NOT_RUN;
@@ -106,7 +105,9 @@ async function admit(call: Call, action: Action, errand: Errand): Promise<ToolRe
     mayContinue: () => !signal.aborted && (session.policy === policy || (asks && policy.mode !== "unguarded")),
     refusal(access, place) {
       const found = verdictOf(judgePath(call.name, access, place, policy));
-      return found.verdict === "run" || (found.verdict === "ask" && asks) ? undefined : reasonFor(found);
+      // A yes to a routine change does not stretch to a guarded file that lies somewhere inside it.
+      const isCovered = found.verdict === "ask" && asks && (isRoutine(found) || !isRoutine(judged));
+      return found.verdict === "run" || isCovered ? undefined : reasonFor(found);
     },
     onOutput: (text) => session.emit({ type: "output", callId: call.id, text }),
   };

@@ -49,3 +49,5 @@ export const ruleObjection = ({ action, text }: Rule, subject: string): Objectio
   verdict: action === "deny" ? "refuse" : "ask",
   reason: `${subject} matches the ${action} rule ${text}.`,
 });
+
+export const isRoutine = ({ objections }: Verdict): boolean => objections.every((objection) => objection.isRoutine);
