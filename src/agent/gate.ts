@@ -28,6 +28,9 @@ const NOT_RUN = failure("Not run: the user interrupted the turn.");
 
 const denial = (text: string): Failure => ({ ok: false, text, denied: true });
 
+export const mayChange = (call: Call, { tools }: Session): boolean =>
+  tools.some((tool) => tool.spec.name === call.name && tool.mayChange);
+
 function prepare(call: Call, session: Session): Action | Failure {
   if (call.cutOff)
     return failure("Not run: the reply hit the output limit during this call. Send it in smaller parts.");
@@ -134,10 +137,9 @@ export function resultEntry(call: Call, result: ToolResult, effect?: Effect): Re
 }
 
 /** The path that a change was meant for, even if its arguments are cut off or wrong. */
-function intendedTargets(call: Call, { tools, workspace }: Session): string[] | undefined {
-  const mayChange = tools.some((tool) => tool.spec.name === call.name && tool.mayChange);
+function intendedTargets(call: Call, session: Session): string[] | undefined {
   const path = stringOf(parseJson(/"(?:file_)?path"\s*:\s*("(?:[^"\\]|\\.){1,4096}")/.exec(call.arguments)?.[1] ?? ""));
-  return mayChange && path ? [locate(workspace, path).shown] : undefined;
+  return mayChange(call, session) && path ? [locate(session.workspace, path).shown] : undefined;
 }
 
 /** Never throws: whatever happens, the call gets a result. */

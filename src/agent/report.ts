@@ -1,7 +1,8 @@
 // What a turn did, worked out from its record and not from what the model says.
 
+import { totalOf } from "../base/diff.ts";
 import type { JsonObject } from "../base/json.ts";
-import { argumentsOf, callsOf, noUsage, textOf } from "../llm/parts.ts";
+import { addTokens, argumentsOf, callsOf, noUsage, textOf } from "../llm/parts.ts";
 import type { Usage } from "../llm/types.ts";
 import type { Entry, ResultEntry } from "../sessions/record.ts";
 import type { FileChange } from "../tools/tool.ts";
@@ -25,9 +26,8 @@ function makesGood(success: ResultEntry, { targets }: ResultEntry): boolean {
 }
 
 function mergeChanges(changes: readonly FileChange[]): FileChange[] {
-  const sum = (items: FileChange[], key: "added" | "removed") => items.reduce((total, item) => total + item[key], 0);
   const byPath = Map.groupBy(changes, (change) => change.path);
-  return [...byPath].map(([path, items]) => ({ path, added: sum(items, "added"), removed: sum(items, "removed") }));
+  return [...byPath].map(([path, items]) => ({ path, ...totalOf(items) }));
 }
 
 export function reportOn(entries: readonly Entry[]): Report {
@@ -41,9 +41,7 @@ export function reportOn(entries: readonly Entry[]): Report {
     });
 
   const usage = noUsage();
-  for (const reply of replies) {
-    for (const key of ["input", "output", "cacheRead", "cacheWrite"] as const) usage[key] += reply.usage[key];
-  }
+  for (const reply of replies) addTokens(usage, reply.usage);
   let unresolved: ResultEntry[] = [];
   for (const result of results) {
     if (result.outcome === "failed") unresolved.push(result);

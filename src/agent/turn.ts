@@ -7,7 +7,7 @@ import type { Call, Reply } from "../llm/types.ts";
 import type { TurnStop } from "../sessions/record.ts";
 import { failure } from "../tools/tool.ts";
 import { runBatch } from "./batch.ts";
-import { resultEntry, settle } from "./gate.ts";
+import { mayChange, resultEntry, settle } from "./gate.ts";
 import { recordPrompt } from "./input.ts";
 import { askModel } from "./model.ts";
 import { note } from "./prompt.ts";
@@ -41,11 +41,11 @@ export async function runTurn(turn: Turn): Promise<Ending> {
 
 /** Each result is recorded as it comes. Requests put them back in call order. */
 function settleAll(turn: Turn, calls: readonly Call[]): Promise<void> {
-  const { tools, record, seen } = turn.session;
+  const { record, seen } = turn.session;
   // These calls were written with every earlier result in view.
   seen.deliver();
-  const mayChange = (call: Call) => tools.some((tool) => tool.spec.name === call.name && tool.mayChange);
-  return runBatch(calls, mayChange, async (call) => record(await settle(call, turn)));
+  const runsAlone = (call: Call) => mayChange(call, turn.session);
+  return runBatch(calls, runsAlone, async (call) => record(await settle(call, turn)));
 }
 
 function skip({ session }: Turn, calls: readonly Call[], why: string): void {

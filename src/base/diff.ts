@@ -56,7 +56,14 @@ function shortestEdit(before: readonly string[], after: readonly string[], range
   }
 }
 
-export function countChanges(before: string, after: string): { added: number; removed: number } {
+export type LineCounts = { added: number; removed: number };
+
+export const totalOf = (counts: readonly LineCounts[]): LineCounts => ({
+  added: counts.reduce((sum, { added }) => sum + added, 0),
+  removed: counts.reduce((sum, { removed }) => sum + removed, 0),
+});
+
+export function countChanges(before: string, after: string): LineCounts {
   const counts = { added: 0, removed: 0 };
   for (const { from, to, newFrom, newTo } of diffLines(linesOf(before), linesOf(after))) {
     counts.added += newTo - newFrom;

@@ -9,8 +9,10 @@ function escaped(char: string): string {
   return SHORT_ESCAPES[char] ?? (code < 0x100 ? `\\x${hex.padStart(2, "0")}` : `\\u{${hex}}`);
 }
 
+export const withLf = (text: string): string => text.replaceAll("\r\n", "\n");
+
 /** Text that a terminal will display and not obey. */
-export const inert = (text: string): string => text.replaceAll("\r\n", "\n").replace(UNPRINTABLE, escaped);
+export const inert = (text: string): string => withLf(text).replace(UNPRINTABLE, escaped);
 
 /** One line in which every character can be seen, and no two texts look the same. For what a user must approve. */
 export const spelledOut = (text: string): string => text.replace(INVISIBLE, escaped);

@@ -2,6 +2,7 @@
 
 import { UsageError } from "../base/errors.ts";
 import { spelledOut } from "../base/text.ts";
+import { savedMode } from "../config/schema.ts";
 import type { TrustRequest } from "../policy/trust.ts";
 import { print, warn } from "./console.ts";
 import type { Flags } from "./flags.ts";
@@ -28,9 +29,8 @@ export async function runInteractive(flags: Flags): Promise<number> {
     config = openConfig();
   }
 
-  const { default_mode, auto_approve } = config.settings;
-  const saved = default_mode === "unguarded" && !process.stdout.isTTY ? "ask" : default_mode;
-  const mode = modeFlag(flags) ?? saved ?? (auto_approve ? "files" : "ask");
+  const saved = savedMode(config.settings);
+  const mode = modeFlag(flags) ?? (saved === "unguarded" && !process.stdout.isTTY ? "ask" : saved);
   const common = engineOptions(flags, config, await openProject(flags, process.stdout.isTTY ? askTrust : undefined));
   const launch = {
     config,

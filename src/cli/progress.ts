@@ -1,6 +1,7 @@
 // Events as single lines of plain text.
 
 import type { Event } from "../agent/protocol.ts";
+import { totalOf } from "../base/diff.ts";
 import { oneLine } from "../base/text.ts";
 import type { ResultEntry } from "../sessions/record.ts";
 
@@ -11,15 +12,11 @@ export function noticeOf(event: Event): string | undefined {
 }
 
 export function resultLine({ name, subject, outcome, text, changes = [], exitCode }: ResultEntry): string {
-  const lines = (key: "added" | "removed") => changes.reduce((sum, change) => sum + change[key], 0);
+  const { added, removed } = totalOf(changes);
   // A stopped command says why on its last line; any other failure on its first.
   const why = text.split("\n").at(exitCode === null ? -1 : 0) ?? "";
   const detail =
-    outcome !== "ok"
-      ? why
-      : exitCode
-        ? `exit code ${exitCode}`
-        : changes.length > 0 && `+${lines("added")} −${lines("removed")}`;
+    outcome !== "ok" ? why : exitCode ? `exit code ${exitCode}` : changes.length > 0 && `+${added} −${removed}`;
   const call = `${outcome === "ok" && !exitCode ? "✓" : "✗"} ${oneLine(`${name} ${subject ?? ""}`, 120)}`;
   return detail ? `${call} · ${oneLine(detail, 300)}` : call;
 }

@@ -77,3 +77,6 @@ export const DEFAULTS = {
 
 export type EndpointSettings = Values<typeof ENDPOINT_FIELDS>;
 export type Settings = Omit<Values<typeof SETTING_FIELDS>, "providers" | "permissions"> & typeof DEFAULTS;
+
+export const savedMode = ({ default_mode, auto_approve }: Settings): Mode =>
+  default_mode ?? (auto_approve ? "files" : "ask");

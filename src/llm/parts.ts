@@ -16,6 +16,11 @@ export const dataUrl = (image: Image): string => `data:${image.mediaType};base64
 
 export const noUsage = (): Usage => ({ input: 0, output: 0, cacheRead: 0, cacheWrite: 0 });
 
+/** Tokens only: a cost may first have to be worked out from prices. */
+export function addTokens(total: Usage, usage: Usage): void {
+  for (const key of ["input", "output", "cacheRead", "cacheWrite"] as const) total[key] += usage[key];
+}
+
 /** Usage in either of OpenAI's shapes, where the input total includes the cached tokens. */
 export function inclusiveUsage(usage: JsonObject): Usage {
   const details = objectOf(usage.prompt_tokens_details ?? usage.input_tokens_details);

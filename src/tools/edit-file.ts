@@ -1,11 +1,9 @@
 import { legible } from "../base/encoding.ts";
-import { positionsOf } from "../base/text.ts";
+import { positionsOf, withLf } from "../base/text.ts";
 import { findMatches, lineNumberAt, type Match, nearestLines } from "./match.ts";
 import { commonNewline, rewrite } from "./rewrite.ts";
 import { adapterFor, loadOriginal, MAX_WRITE_BYTES, type Original, saveText, staleFailure } from "./text-writer.ts";
 import { defineTool, type Failure, failure, isFailure } from "./tool.ts";
-
-const withLf = (text: string): string => text.replaceAll("\r\n", "\n");
 
 function missing(name: string, text: string, wanted: string): Failure {
   const nearest = nearestLines(text, wanted);

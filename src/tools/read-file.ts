@@ -1,5 +1,5 @@
 import { closeSync } from "node:fs";
-import { plural } from "../base/text.ts";
+import { plural, withLf } from "../base/text.ts";
 import { alignBack, openText, skipLines, type TextFile, textBetween } from "./text-reader.ts";
 import { defineTool, failure, type ToolContext, type ToolResult } from "./tool.ts";
 import type { Place } from "./workspace.ts";
@@ -7,9 +7,6 @@ import type { Place } from "./workspace.ts";
 export const MAX_READ_BYTES = 256 * 1024;
 
 type Range = { start_line?: number; line_count?: number; offset_bytes?: number; max_bytes: number };
-
-/** Whole files and lines read the same whatever their line endings. Edits put the file's own back. */
-const withPlainEndings = (text: string): string => text.replaceAll("\r\n", "\n");
 
 function readPage(file: TextFile, path: Place, offset: number, maxBytes: number, context: ToolContext): ToolResult {
   if (offset > file.size)
@@ -40,12 +37,13 @@ async function readLines(file: TextFile, path: Place, range: Range, context: Too
   const end = body.skipped < lines && limit >= file.size ? file.size : body.offset;
   if (end === head.offset && end < file.size) return readPage(file, path, head.offset, maxBytes, context);
 
-  const text = withPlainEndings(textBetween(file, head.offset, end, context.redactor));
+  const text = withLf(textBetween(file, head.offset, end, context.redactor));
   const next = first + body.skipped;
   const more = end < file.size ? `[Lines ${first}-${next - 1}. More follows from start_line ${next}.]` : "";
   return { ok: true, text: text + more };
 }
 
+/** Whole files and lines read the same whatever their line endings. Edits put the file's own back. */
 export async function readText(path: Place, range: Range, context: ToolContext): Promise<ToolResult> {
   const file = openText(path.real);
   if (!file) return failure(`${path.shown} is a binary file. Use file_info, or a command that understands it.`);
@@ -60,7 +58,7 @@ export async function readText(path: Place, range: Range, context: ToolContext):
     if (range.offset_bytes) return readPage(file, path, range.offset_bytes, range.max_bytes, context);
     if (range.start_line || range.line_count) return await readLines(file, path, range, context);
     if (file.size - bomBytes > range.max_bytes) return readPage(file, path, 0, range.max_bytes, context);
-    const text = withPlainEndings(textBetween(file, bomBytes, file.size, context.redactor));
+    const text = withLf(textBetween(file, bomBytes, file.size, context.redactor));
     return { ok: true, text: text || "(The file is empty.)" };
   } finally {
     closeSync(file.fd);

@@ -1,4 +1,5 @@
 import { legible } from "../base/encoding.ts";
+import { withLf } from "../base/text.ts";
 import { commonNewline, rewrite } from "./rewrite.ts";
 import { adapterFor, loadOriginal, type Original, saveText, staleFailure } from "./text-writer.ts";
 import { defineTool, isFailure } from "./tool.ts";
@@ -9,7 +10,7 @@ function inFormOf(original: Original, content: string): string {
   const adapt = adapterFor(original);
   const after = encoding.bomBytes > 0 ? content.replace(/^\ufeff/, "") : content;
   if (real === undefined || after.includes("\r\n")) return adapt(after);
-  return rewrite({ real, before: legible(real).replaceAll("\r\n", "\n"), after, newline: commonNewline(real), adapt });
+  return rewrite({ real, before: withLf(legible(real)), after, newline: commonNewline(real), adapt });
 }
 
 export const writeFile = defineTool({

@@ -10,6 +10,9 @@ import { setMode } from "./settings.ts";
 import type { Question } from "./state.ts";
 import { choicesFor } from "./views/approval.ts";
 
+/** What arrives this soon after a question opens was typed before it. */
+export const PAUSE_MS = 500;
+
 function answer(app: App, question: Question, given: Answer): void {
   if (app.state.question === question) app.state.question = undefined;
   app.send({ type: "approve", callId: question.approval.callId, ...given });

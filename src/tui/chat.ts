@@ -1,7 +1,7 @@
 // The conversation as it is shown: events in, finished lines out, and the little that is still in motion.
 
 import type { Event } from "../agent/protocol.ts";
-import { callsOf, noUsage, textOf } from "../llm/parts.ts";
+import { addTokens, callsOf, noUsage, textOf } from "../llm/parts.ts";
 import type { ModelInfo, Usage } from "../llm/types.ts";
 import { createMarkdownStream } from "../render/markdown.ts";
 import { type Line, span } from "../render/text.ts";
@@ -82,7 +82,7 @@ const newCard = (name: string, id?: string): Card => ({ id, name, reader: create
 function count(chat: Chat, { origin, usage, stop }: AssistantEntry): void {
   if (stop === "interrupted") return;
   const total = chat.usage.get(origin.model) ?? { ...noUsage(), requests: 0 };
-  for (const key of ["input", "output", "cacheRead", "cacheWrite"] as const) total[key] += usage[key];
+  addTokens(total, usage);
   const { prices } = chat.model ?? {};
   const cached =
     prices &&

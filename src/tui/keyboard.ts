@@ -1,11 +1,12 @@
 // Decides whose a key is: an approval's, a panel's, the palette's, the editor's, or a binding's, in that order.
 
+import { PAUSE_MS } from "./answers.ts";
 import type { App } from "./app.ts";
 import { BINDINGS, type Controls } from "./bindings.ts";
 import { edit, withText } from "./input/editor.ts";
 import type { Key } from "./input/keys.ts";
 import { inPanel, moved, stepOf } from "./panels.ts";
-import { createQuestionKeys, PAUSE_MS } from "./question-keys.ts";
+import { createQuestionKeys } from "./question-keys.ts";
 import { paletteItems } from "./state.ts";
 import { submit } from "./submit.ts";
 import { sizeNow } from "./terminal.ts";

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { plainText } from "../base/encoding.ts";
 import { UsageError } from "../base/errors.ts";
 import { randomHex } from "../base/files.ts";
+import { withLf } from "../base/text.ts";
 
 /** The text as the user's editor left it. The caller must have let go of the terminal. */
 export async function editOutside(text: string, folder: string): Promise<string> {
@@ -16,7 +17,7 @@ export async function editOutside(text: string, folder: string): Promise<string>
     const [code] = await once(spawn("/bin/sh", ["-c", `${editor} "$1"`, "sh", file], { stdio: "inherit" }), "exit");
     if (code !== 0)
       throw new UsageError(`${editor} did not finish, so the draft is unchanged. $EDITOR chooses the editor.`);
-    return (plainText(readFileSync(file)) ?? text).replaceAll("\r\n", "\n").replace(/\n$/, "");
+    return withLf(plainText(readFileSync(file)) ?? text).replace(/\n$/, "");
   } finally {
     rmSync(file, { force: true });
   }

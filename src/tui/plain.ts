@@ -3,7 +3,7 @@
 import { createInterface } from "node:readline";
 import { UsageError } from "../base/errors.ts";
 import { type Line, plainText } from "../render/text.ts";
-import { choose } from "./answers.ts";
+import { choose, PAUSE_MS } from "./answers.ts";
 import { createApp, type Launch } from "./app.ts";
 import { emptyEditor, fullText } from "./input/editor.ts";
 import type { Form, Panel } from "./state.ts";
@@ -12,8 +12,6 @@ import { write } from "./terminal.ts";
 import { approvalLines, approvalTitle, choicesFor } from "./views/approval.ts";
 import { line } from "./views/messages.ts";
 
-/** A line that arrives this soon after a question was typed before it. */
-const PAUSE_MS = 500;
 /** Lines that arrive this close together were pasted, and are one message. */
 const PASTE_MS = 30;
 

@@ -1,14 +1,13 @@
 // Keys while an approval is open. Typing must never answer one: a key counts only after a pause, and only if no other
 // text follows it. Whatever turns out not to be an answer goes on into the draft.
 
-import { choose } from "./answers.ts";
+import { choose, PAUSE_MS } from "./answers.ts";
 import type { App } from "./app.ts";
 import type { Key } from "./input/keys.ts";
 import { inForm, stepOf } from "./panels.ts";
 import type { Question } from "./state.ts";
 import { sizeNow } from "./terminal.ts";
 
-export const PAUSE_MS = 500;
 /** How long an answer waits to see whether it was the start of a word. Longer for someone in mid-draft. */
 const SETTLE_MS = { emptyDraft: 250, midDraft: 600 };
 /** The composer, its rules, the status row and the panel's own frame. */

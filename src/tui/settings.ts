@@ -3,7 +3,7 @@
 import { UsageError } from "../base/errors.ts";
 import { type SettingChange, saveSettings } from "../config/file.ts";
 import { loadConfig } from "../config/load.ts";
-import { EFFORTS, type Effort, ENDPOINT_FIELDS, MODES, type Mode } from "../config/schema.ts";
+import { EFFORTS, type Effort, ENDPOINT_FIELDS, MODES, type Mode, savedMode } from "../config/schema.ts";
 import type { App } from "./app.ts";
 import { emptyEditor, withText } from "./input/editor.ts";
 import { openModels, savedPath, useEndpoint } from "./models.ts";
@@ -119,7 +119,7 @@ function askForAddress(app: App): void {
 
 export function openSettings(app: App, selected = 0): void {
   const { state, config } = app;
-  const defaultMode = config.settings.default_mode ?? (config.settings.auto_approve ? "files" : "ask");
+  const defaultMode = savedMode(config.settings);
   async function saveMode(mode: Mode): Promise<void> {
     await save(app, { path: ["default_mode"], value: mode });
     app.notify(`flash will start in ${mode} mode.`);

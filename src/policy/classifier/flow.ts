@@ -2,6 +2,7 @@
 // shell could be in when it gets there.
 
 import type { Assignment, Chain, Command, Pipeline, Redirect, Script, Simple } from "../shell/syntax.ts";
+import { DECLARERS } from "../shell/syntax.ts";
 import { expandText, expandWords, type Site } from "./expand.ts";
 import {
   type Arg,
@@ -23,8 +24,6 @@ import { deeper } from "./scripts.ts";
 import { distinct, includes, merge, withVariable } from "./state.ts";
 import { touch } from "./targets.ts";
 import { assign, hidesCommand } from "./variables.ts";
-
-const DECLARERS = /^(export|local|declare|typeset|readonly)$/;
 
 function union(outcomes: readonly Outcome[]): Outcome {
   const [first] = outcomes;

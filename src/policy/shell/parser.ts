@@ -9,6 +9,7 @@ import {
   type Chain,
   type Command,
   type Compound,
+  DECLARERS,
   type Pipeline,
   type Redirect,
   type Script,
@@ -22,7 +23,6 @@ const CLOSERS = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 // Out of place, or known to only one of the shells.
 const NEVER_A_PROGRAM =
   /^(if|then|elif|else|fi|while|until|for|in|do|done|case|esac|function|select|coproc|repeat|foreach|end|nocorrect|always|time|!|\[\[|\]\])$/;
-const DECLARERS = /^(export|local|declare|typeset|readonly)$/;
 const FUNCTION_NAME = /[A-Za-z_:][\w:.-]*/y;
 
 const syntaxError = (scanner: Scanner): never =>

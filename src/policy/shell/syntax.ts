@@ -54,3 +54,6 @@ export function bareText({ pieces }: Word): string | undefined {
   const [only] = pieces;
   return pieces.length === 1 && only?.type === "text" && !only.quoted ? only.text : undefined;
 }
+
+/** The commands whose arguments are read as assignments. */
+export const DECLARERS = /^(export|local|declare|typeset|readonly)$/;

@@ -1,5 +1,6 @@
 // Tool calls: live while they stream, wait and run, then printed once.
 
+import { totalOf } from "../../base/diff.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import { diffView } from "../../render/diff-view.ts";
 import { clipRow, type Line, type Row, rowWidth, type Span, span } from "../../render/text.ts";
@@ -51,10 +52,10 @@ function heading(mark: Span, name: string, subject: string, details: Span[], wid
 function finishedHeading(group: readonly ResultEntry[], width: number): Row {
   const [{ name = "", outcome = "ok", exitCode = undefined } = {}] = group;
   const changes = group.flatMap((result) => result.changes ?? []);
-  const lines = (key: "added" | "removed") => changes.reduce((sum, change) => sum + change[key], 0);
+  const { added, removed } = totalOf(changes);
   const ms = Math.max(...group.map((result) => result.durationMs ?? 0));
   const details = [
-    ...(changes.length > 0 ? [...dot(`+${lines("added")}`, "added"), span(` −${lines("removed")}`, "removed")] : []),
+    ...(changes.length > 0 ? [...dot(`+${added}`, "added"), span(` −${removed}`, "removed")] : []),
     ...(outcome === "denied" ? dot("denied", "warn") : exitCode ? dot(`exit ${exitCode}`, "bad") : []),
     ...(ms >= 50 ? dot(duration(ms)) : []),
   ];
