@@ -201,7 +201,7 @@ test("among a thousand agents and skills, the model finds any by keywords", asyn
   ];
   const { say } = await open(t, Object.fromEntries([...many("agents"), ...many("skills")]), { steps });
   const { messages } = (await say("go")).body;
-  assert.match(messages[0].content, /- worker: Does a part.*"\?keywords".*\[and \d+ more\].*"\?keywords"/s);
+  assert.match(messages[0].content, /- worker: Changes files.*"\?keywords".*\[and \d+ more\].*"\?keywords"/s);
   assert.ok(messages[0].content.length < 19_000);
   const firstLines = messages.filter(({ role }) => role === "tool").map(({ content }) => content.split("\n")[0]);
   assert.deepEqual(firstLines, [

@@ -74,7 +74,7 @@ export const BUILT_IN_PROFILES: readonly Profile[] = [
   {
     name: "worker",
     isProject: false,
-    description: "Does a part of the work: changes files and runs commands",
+    description: "Changes files and runs commands",
     prompt:
       "Do the task that another agent gives you, and no more. Other workers may be changing other files. Read before you change, and run the checks that cover your change. That agent sees only your last message: say what you changed, what you saw verified, and what is left.",
     tools: [...toolNames(() => true), "mcp__*"],

@@ -13,7 +13,7 @@ function describeFreedom(mode: Mode, gated: string): string {
   return {
     ask: `Reading is free; file changes and commands ${gated}.`,
     files: `File changes are allowed; commands ${gated}.`,
-    auto: `File changes and commands are allowed, as is curl to a server that you started; other network use, installs, sudo, paths outside the project and git commands that discard work ${gated}.`,
+    auto: `File changes and commands are allowed, as is curl to servers you started; other network use, installs, sudo, paths outside the project and git commands that discard work ${gated}.`,
     unguarded: "Every command and every path on the drive is allowed.",
   }[mode];
 }

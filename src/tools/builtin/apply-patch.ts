@@ -16,7 +16,7 @@ const TRAINED_MODELS = /codex|gpt-?(4\.1|[5-9]|oss)|(^|\/)o[34](-|$)/i;
 export const applyPatch: Tool = {
   spec: {
     name: NAME,
-    description: "Add, update, move or delete files, all or nothing. input runs from *** Begin Patch to *** End Patch.",
+    description: "Add, update, move or delete files, all or nothing. input: from *** Begin Patch to *** End Patch.",
     parameters: jsonSchemaOf(PARAMETERS),
   },
   access: "write",

@@ -6,7 +6,7 @@ import { defineTool } from "../tool.ts";
 /** The tool that puts a question to the user, and waits for the answer. */
 export const askUser = defineTool({
   name: "ask_user",
-  description: "Ask the user about a choice that the project cannot settle.",
+  description: "Ask the user what the project cannot settle.",
   access: "none",
   readOnlyRoles: ["planner"],
   otherNames: ["AskUserQuestion", "question"],

@@ -7,7 +7,7 @@ import { defineTool } from "../tool.ts";
 export const council = defineTool({
   name: "council",
   description:
-    "Ask several other models a hard question, and get each one's answer. They can read the project, and see only your question. It is costly: keep it for a choice or a cause that you cannot settle alone.",
+    "Ask other models a hard question that you cannot settle alone. Costly. They see only it and the project.",
   access: "none",
   kind: "think",
   readOnlyRoles: ["child", "planner"],

@@ -15,7 +15,7 @@ const EDIT = {
 export const editFile = defineTool({
   name: "edit_file",
   description:
-    "Replace text in a file. old_string must match exactly one place, unless replace_all. Line endings and encoding are kept.",
+    "Replace text in a file. old_string must match exactly once, unless replace_all. Keeps line endings and encoding.",
   access: "write",
   usesText: true,
   otherNames: ["Edit", "MultiEdit", "Patch"],

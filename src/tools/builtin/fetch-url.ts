@@ -6,7 +6,7 @@ import { urlProblem } from "../web/url.ts";
 /** The tool that reads a public HTTPS page as text. */
 export const fetchUrl = defineTool({
   name: "fetch_url",
-  description: "Read a public HTTPS page as text. It counts as network use.",
+  description: "Read a public HTTPS page as text. Counts as network use.",
   access: "network",
   readOnlyRoles: ["child", "planner"],
   otherNames: ["WebFetch"],

@@ -5,7 +5,7 @@ import { defineTool } from "../tool.ts";
 /** The tool that finds files and folders by a substring or glob of their path. */
 export const findFiles = defineTool({
   name: "find_files",
-  description: "Find paths by substring, or by glob (src/**/*.{ts,js}). Skips what git ignores.",
+  description: "Find paths by substring or glob (src/**/*.{ts,js}). Skips what git ignores.",
   access: "read",
   kind: "search",
   readOnlyRoles: ["child", "planner"],

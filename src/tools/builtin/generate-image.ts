@@ -10,7 +10,7 @@ export const IMAGES_NOT_SET_UP =
 /** The tool that has the user's image model make or edit an image, and saves it. */
 export const generateImage = defineTool({
   name: "generate_image",
-  description: "Make or edit an image, and save it. Each call costs money.",
+  description: "Make or edit an image file. Costs money.",
   access: "write",
   bannedWith: "write_file",
   display: { subjectArgument: "path" },

@@ -9,17 +9,17 @@ const GIB = 1024 ** 3;
 export const grep = defineTool({
   name: "grep",
   description:
-    "Search a file or folder for text; gives path:line:text. Skips what git ignores. A result marked Partial is not exhaustive.",
+    "Search a file or folder; gives path:line:text. Skips what git ignores. A Partial result is not exhaustive.",
   access: "read",
   kind: "search",
   readOnlyRoles: ["child", "planner"],
   display: { subjectArgument: "pattern" },
   parameters: {
-    pattern: { type: "string", min: 1, description: "Literal unless regex is true. Matches within one line" },
+    pattern: { type: "string", min: 1, description: "Literal unless regex. Within one line" },
     path: { type: "path", fallback: "." },
     regex: { type: "boolean", fallback: false, description: "JavaScript syntax" },
     ignore_case: { type: "boolean", fallback: false },
-    glob: { type: "string", optional: true, description: "Only such files, e.g. *.{ts,js}" },
+    glob: { type: "string", optional: true, description: "e.g. *.{ts,js}" },
     context: { type: "integer", fallback: 0, max: 200, description: "Lines around each match, up to 200" },
     start_byte: { type: "integer", fallback: 0, description: "To continue in one file" },
     max_results: { type: "integer", fallback: 200, min: 1, max: 200 },

@@ -15,7 +15,7 @@ export const job = defineTool({
   parameters: {
     action: { type: "string", choices: ["list", "output", "wait", "stop"] },
     id: { type: "id", optional: true },
-    timeout_ms: { type: "integer", optional: true, description: "How long to wait" },
+    timeout_ms: { type: "integer", optional: true },
   },
   effect: ({ action, id }) =>
     id || action === "list" ? { subject: `${action} ${id ?? ""}`.trim() } : failure(`"${action}" needs an id.`),

@@ -6,7 +6,7 @@ import { defineTool } from "../tool.ts";
 /** The tool that finds passages in the files that the user has added with /knowledge. */
 export const knowledgeSearch = defineTool({
   name: "knowledge_search",
-  description: "Search the user's indexed documents, for passages with path:line.",
+  description: "Search the user's indexed documents. Hits give path:line.",
   access: "read",
   readOnlyRoles: ["child", "planner"],
   bannedWith: "read_file",

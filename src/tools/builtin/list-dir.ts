@@ -5,7 +5,7 @@ import { defineTool } from "../tool.ts";
 /** The tool that lists one folder's entries, sorted, a page at a time. */
 export const listDir = defineTool({
   name: "list_dir",
-  description: "List a folder, sorted, up to 500 entries a page. Folders end in /, symlinks in @.",
+  description: "List a folder, up to 500 entries a page. Folders end in /, symlinks in @.",
   access: "read",
   readOnlyRoles: ["child", "planner"],
   otherNames: ["LS", "List"],

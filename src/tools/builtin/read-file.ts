@@ -8,7 +8,7 @@ import { defineTool, failure } from "../tool.ts";
 export const readFile = defineTool({
   name: "read_file",
   description:
-    "Read a text file, whole or by lines, or see an image. A large file or a byte range comes as a JSON page: go on from its next_offset_bytes.",
+    "Read a text file or see an image. A large file or byte range comes as a JSON page: go on from next_offset_bytes.",
   access: "read",
   usesText: true,
   readOnlyRoles: ["child", "planner"],

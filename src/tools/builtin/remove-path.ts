@@ -8,7 +8,7 @@ import { defineTool } from "../tool.ts";
  */
 export const removePath = defineTool({
   name: "remove_path",
-  description: "Delete a file, or a whole folder.",
+  description: "Delete a file or a whole folder.",
   access: "write",
   kind: "delete",
   bannedWith: "write_file",

@@ -28,7 +28,7 @@ const PARAMETERS = {
   command: { type: "string", min: 1 },
   cwd: { type: "path", fallback: "." },
   timeout_ms: { type: "integer", optional: true },
-  background: { type: "boolean", fallback: false, description: "For a server or a long build: gives a job at once" },
+  background: { type: "boolean", fallback: false, description: "For a server or long build: starts a job" },
 } as const;
 
 type Args = ArgumentsOf<typeof PARAMETERS> & { outside_sandbox?: boolean };
@@ -36,7 +36,7 @@ type Args = ArgumentsOf<typeof PARAMETERS> & { outside_sandbox?: boolean };
 const definition = {
   name: "run_command",
   description:
-    "Run a shell command. There is no stdin or terminal, each call is a new shell, and what it leaves running is stopped. Long output is cut in the middle.",
+    "Run a command in a new shell, with no stdin or terminal. What it leaves running is stopped. Long output is cut in the middle.",
   access: "command",
   readOnlyRoles: ["planner"],
   otherNames: ["Bash", "Shell"],

@@ -7,7 +7,7 @@ import { defineTool } from "../tool.ts";
 export const subagent = defineTool({
   name: "subagent",
   description:
-    "Give a task to an agent, which sees only your prompt, and get its answer. Most can only read. Calls in one reply run in parallel.",
+    "Get a task done by an agent, which sees only your prompt. Most can only read. Calls in one reply run in parallel.",
   access: "none",
   kind: "think",
   readOnlyRoles: ["planner"],
@@ -17,7 +17,7 @@ export const subagent = defineTool({
   parameters: {
     agent: { type: "string", min: 1 },
     prompt: { type: "string", min: 1 },
-    background: { type: "boolean", fallback: false, description: "Go on working. The answer comes as a note" },
+    background: { type: "boolean", fallback: false, description: "The answer comes later, as a note" },
     worktree: { type: "boolean", fallback: false, description: "A worker gets its own git worktree, to merge later" },
   },
   effect: ({ agent, prompt }) => ({ subject: `${agent}: ${oneLine(prompt, 200)}` }),

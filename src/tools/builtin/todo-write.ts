@@ -7,7 +7,7 @@ import { defineTool } from "../tool.ts";
 /** The tool that replaces the task list. It returns the new list in its result, and the session keeps it. */
 export const todoWrite = defineTool({
   name: "todo_write",
-  description: "Replace the task list that the user sees. Keep one current in work of several steps.",
+  description: "Replace the task list the user sees. Keep one current in multi-step work.",
   access: "none",
   kind: "think",
   readOnlyRoles: ["planner"],

@@ -7,7 +7,7 @@ import { defineTool } from "../tool.ts";
 export const writeFile = defineTool({
   name: "write_file",
   description:
-    "Create a text file of up to 1 MiB, making its folders, or replace one that you have read whole. To change part of one, use edit_file.",
+    "Create a text file (up to 1 MiB) and its folders, or replace one you have read whole. For a part, use edit_file.",
   access: "write",
   usesText: true,
   otherNames: ["Write"],
