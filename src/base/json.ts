@@ -24,7 +24,7 @@ export type Json = null | boolean | number | BigNumber | string | Json[] | JsonO
 export type JsonObject = { [key: string]: Json | undefined };
 
 /** Whether a value is a number that `parseJson` kept as its digits. */
-export const isBigNumber = (value: unknown): value is BigNumber => JSON.isRawJSON(value);
+const isBigNumber = (value: unknown): value is BigNumber => JSON.isRawJSON(value);
 
 /** Whether a value is an object, and not an array, a `BigNumber` or `null`. */
 export const isObject = (value: unknown): value is JsonObject =>

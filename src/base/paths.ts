@@ -16,7 +16,8 @@ export type Resolved = {
 
 /** The most symbolic links that one path may pass through, as on Linux. More than this counts as a loop. */
 export const MAX_LINKS = 40;
-const MAX_PATH_LENGTH = 4096;
+/** The length of the longest path, as on Linux. */
+export const MAX_PATH_LENGTH = 4096;
 const IGNORED_BY_HFS = /[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g;
 
 /** Whether `path` is `folder` or lies under it. It compares text only, so both should be real paths. */

@@ -153,7 +153,9 @@ export function record<T>(item: Schema<T>): Schema<Record<string, T>> {
       for (const key of Object.keys(value)) {
         const read = item.read(value[key]);
         if (read === undefined) return undefined;
-        if (read !== value[key]) result = { ...result, [key]: read };
+        if (read === value[key]) continue;
+        if (result === value) result = { ...value };
+        result[key] = read;
       }
       return result as Record<string, T>;
     },

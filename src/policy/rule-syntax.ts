@@ -7,7 +7,7 @@ import type { JsonPath } from "../base/jsonc.ts";
 import type { Redact } from "../base/secrets.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { clip } from "../base/text.ts";
-import { builtInTools, toolsKnownAs } from "../tools/index.ts";
+import { DEFAULT_TOOLS, toolsKnownAs } from "../tools/index.ts";
 import type { Tool } from "../tools/tool.ts";
 import { findMistake } from "./rule-mistakes.ts";
 
@@ -33,8 +33,7 @@ export type Rule = {
   unlessRisky?: true;
 };
 
-const TOOLS = builtInTools({ sandbox: false });
-const TOOL_NAMES = [...TOOLS.map(({ spec }) => spec.name), "mcp_find", "mcp_call"];
+const TOOL_NAMES = [...DEFAULT_TOOLS.map(({ spec }) => spec.name), "mcp_find", "mcp_call"];
 
 const RULE = /^([\w*.-]+)\s*(?:\((.*)\))?$/s;
 const MAX_RULE_LENGTH = 20_000;
@@ -42,7 +41,7 @@ const MAX_READINGS = 64;
 const MAX_WARNINGS = 20;
 
 /** Returns what a built-in tool reaches. */
-export const accessOf = (tool: string): Rule["access"] => TOOLS.find(({ spec }) => spec.name === tool)?.access;
+export const accessOf = (tool: string): Rule["access"] => DEFAULT_TOOLS.find(({ spec }) => spec.name === tool)?.access;
 const takesPattern = (tool: string): boolean => (accessOf(tool) ?? "none") !== "none";
 
 /** Lists the tools that a name plainly stands for: `readFile` is read_file, and another agent's `Bash` is run_command. */

@@ -2,12 +2,12 @@
 
 import { join } from "node:path";
 import { countChanges, formatDiff } from "../base/diff.ts";
-import { decodeText } from "../base/encoding.ts";
 import { ignoreErrors, messageOf, UsageError } from "../base/errors.ts";
 import { lstatIfExists, readUpTo } from "../base/files.ts";
 import { parseJson } from "../base/json.ts";
 import { plural } from "../base/text.ts";
-import { type GitOptions, runGit, variablesWithoutFilters } from "./git.ts";
+import { decodeText } from "../base/unicode.ts";
+import { type GitOptions, runGit, splitAtNul, variablesWithoutFilters } from "./git.ts";
 import { type Comparison, type GitLocation, readingOptions } from "./git-revisions.ts";
 
 const MAX_FILES = 300;
@@ -77,7 +77,7 @@ async function readFiles(
 ): Promise<GitChanges> {
   const limits = { ...readingOptions(location), stopAfterBytes: MAX_OUTPUT_BYTES };
   const options = { ...limits, variables: await variablesWithoutFilters(limits) };
-  const list = async (...args: string[]) => (await runGit(args, options)).toString().split("\0").slice(0, -1);
+  const list = async (...args: string[]) => splitAtNul(await runGit(args, options));
   const tracked = (await list(...DIFF, "--numstat", "-z", ...revisions, "--")).map(fileOfNumstat);
   const untracked = includesUntracked ? await list("ls-files", "-z", "--others", "--exclude-standard") : [];
 

@@ -13,7 +13,7 @@ import {
   type PathChange,
   readContent,
 } from "./change-set.ts";
-import { runGit } from "./git.ts";
+import { runGit, splitAtNul } from "./git.ts";
 import { displayPath, type Workspace } from "./workspace.ts";
 
 const TIMEOUT_MS = 30_000;
@@ -63,7 +63,7 @@ export async function readPatch(given: string, workspace: Workspace): Promise<Pa
     await gitApply(["--numstat", "-z"], text, folder, workspace),
     await gitApply(["--numstat", "-z", "--reverse"], text, folder, workspace),
   ]);
-  const records = listed.join("").split("\0").slice(0, -1);
+  const records = splitAtNul(listed.join(""));
   const paths = new Set(records.map((record) => record.replace(/^\S+\t\S+\t/, "")));
   // git would drop the first slash of an absolute path, and so change a file that nobody meant.
   for (const [, ...names] of text.matchAll(/^--- "?(.*)\n\+\+\+ "?(.*)\n@@ /gm))

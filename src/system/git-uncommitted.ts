@@ -6,12 +6,12 @@ import * as fs from "node:fs";
 import { join, resolve } from "node:path";
 import { ignoreErrors } from "../base/errors.ts";
 import { lstatIfExists } from "../base/files.ts";
-import { type GitOptions, runGit, variablesWithoutFilters } from "./git.ts";
+import { type GitOptions, runGit, splitAtNul, variablesWithoutFilters } from "./git.ts";
 import { type GitLocation, readingOptions, uncommittedWork } from "./git-revisions.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** What one reading takes in. A file beyond these is named, and its content is left out. */
-export const UNCOMMITTED_LIMITS = { untrackedFiles: 5000, fileBytes: 4 * 1024 ** 2, patchBytes: 32 * 1024 ** 2 };
+const UNCOMMITTED_LIMITS = { untrackedFiles: 5000, fileBytes: 4 * 1024 ** 2, patchBytes: 32 * 1024 ** 2 };
 
 const DIFF = [
   ...["diff", "--raw", "-z", "--patch", "--binary", "--find-renames", "--src-prefix=a/", "--dst-prefix=b/"],
@@ -35,7 +35,7 @@ async function safeOptions(location: GitLocation): Promise<GitOptions> {
 /** Lists what `git status --short -uall` would. */
 export async function readStatus(location: GitLocation): Promise<StatusEntry[]> {
   const args = ["status", "--porcelain", "-z", "--untracked-files=all", "--ignore-submodules=dirty"];
-  const records = (await runGit(args, await safeOptions(location))).toString().split("\0").slice(0, -1).values();
+  const records = splitAtNul(await runGit(args, await safeOptions(location))).values();
   const entries: StatusEntry[] = [];
   for (const record of records) {
     const status = record.slice(0, 2);

@@ -92,6 +92,9 @@ export function runGit(args: readonly string[], options: GitOptions): Promise<Bu
   });
 }
 
+/** Splits the output of a git command that was given `-z`. A last record that is cut short is left out. */
+export const splitAtNul = (output: Buffer | string): string[] => output.toString().split("\0").slice(0, -1);
+
 /**
  * Returns the variables that turn a repository's filters off. To compare a file, git would pass it through its filter,
  * which may be a script that the model has changed.
@@ -102,7 +105,11 @@ export async function variablesWithoutFilters(options: GitOptions): Promise<Reco
     ...options,
     successCodes: [0, 1],
   });
-  const keys = listed.toString().split("\0").filter(Boolean);
+  return variablesThatBlank(splitAtNul(listed));
+}
+
+/** Returns the variables that set each of these keys of git's settings to the empty string. */
+export function variablesThatBlank(keys: readonly string[]): Record<string, string> {
   const settings = keys.flatMap((key, i) => [
     [`GIT_CONFIG_KEY_${i}`, key],
     [`GIT_CONFIG_VALUE_${i}`, ""],

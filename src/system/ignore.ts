@@ -3,9 +3,9 @@
 
 import { closeSync, constants, existsSync, fstatSync, openSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { decode, encode, UTF8 } from "../base/encoding.ts";
 import { ignoreErrors } from "../base/errors.ts";
 import { pathMatcher } from "../base/glob.ts";
+import { decodeUnicode, encodeUnicode, UTF8 } from "../base/unicode.ts";
 
 /** One line of an ignore file. */
 export type IgnoreRule = {
@@ -39,7 +39,7 @@ export type IgnoreOptions = {
  */
 function asBytes(text: string): string {
   return text.replace(/[^\0-\x7f]+/g, (run) =>
-    Array.from(encode(run, UTF8), (byte) => String.fromCharCode(0xe000 + byte)).join(""),
+    Array.from(encodeUnicode(run, UTF8), (byte) => String.fromCharCode(0xe000 + byte)).join(""),
   );
 }
 
@@ -65,7 +65,10 @@ export function* parseIgnoreRules(folder: string, text: string, ignoreCase = fal
 function readText({ path, folder }: IgnoreFile, options: IgnoreOptions): string | undefined {
   // git does not follow a .gitignore that is a symbolic link, but follows its other lists.
   const noFollow = path === gitignoreIn(folder).path ? constants.O_NOFOLLOW : 0;
-  const fd = openSync(encode(path, UTF8), constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY | noFollow);
+  const fd = openSync(
+    encodeUnicode(path, UTF8),
+    constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY | noFollow,
+  );
   try {
     const stats = fstatSync(fd);
     if (!stats.isFile()) return undefined;
@@ -74,7 +77,7 @@ function readText({ path, folder }: IgnoreFile, options: IgnoreOptions): string 
       return undefined;
     }
     const bytes = readFileSync(fd);
-    return options.decode ? options.decode(bytes) : decode(bytes, UTF8).replace(/^\ufeff/, "");
+    return options.decode ? options.decode(bytes) : decodeUnicode(bytes, UTF8).replace(/^\ufeff/, "");
   } finally {
     closeSync(fd);
   }

@@ -61,11 +61,12 @@ export const builtInTools = (settings: RunCommandSettings): Tool[] => [
   createSendFileTool(),
 ];
 
+/** The built-in tools under the default settings, for looking up a tool's traits. */
+export const DEFAULT_TOOLS: readonly Tool[] = builtInTools({});
+
 /** Returns the names of the built-in tools that pass `test`. */
 export const toolNames = (test: (tool: Tool) => unknown): string[] =>
-  builtInTools({ sandbox: false })
-    .filter(test)
-    .map(({ spec }) => spec.name);
+  DEFAULT_TOOLS.filter(test).map(({ spec }) => spec.name);
 
 /** Returns the built-in tools that another agent's tool stands for, such as run_command and job for "Bash". */
 export const toolsKnownAs = (name: string): string[] =>

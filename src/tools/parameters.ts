@@ -2,6 +2,7 @@
 // the model's arguments, and their TypeScript types.
 
 import { isNumber, isObject, type Json, type JsonObject, numberOf, parseJson, stringOf } from "../base/json.ts";
+import { MAX_PATH_LENGTH } from "../base/paths.ts";
 import { boolean, integer, list, object, oneOf, optional, type Schema, string, validate } from "../base/schema.ts";
 import { type ResolvedPath, resolveInWorkspace, type Workspace } from "../system/workspace.ts";
 
@@ -43,8 +44,6 @@ export type Parameters = Readonly<Record<string, Parameter>>;
 export type ArgumentsOf<P extends Parameters> = {
   [Name in keyof P]: ArgumentTypes[P[Name]["type"]] | (P[Name] extends { optional: true } ? undefined : never);
 };
-
-const MAX_PATH_LENGTH = 4096;
 
 const isRequired = (parameter: Parameter): boolean => !parameter.optional && parameter.fallback === undefined;
 

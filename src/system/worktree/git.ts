@@ -7,7 +7,7 @@ import { messageOf, UsageError } from "../../base/errors.ts";
 import { lstatIfExists } from "../../base/files.ts";
 import { withLock } from "../../base/lock.ts";
 import { findProgram } from "../../base/programs.ts";
-import { type GitOptions, runGit } from "../git.ts";
+import { type GitOptions, runGit, variablesThatBlank } from "../git.ts";
 
 /** Runs git in a fixed folder, and returns its output as text without the last newline. It rejects if git fails. */
 export type Git = (args: string[], options?: GitCallOptions) => Promise<string>;
@@ -58,12 +58,7 @@ export async function createInspectingGit(shared: GitOptions): Promise<Git> {
   const config = await createGit(shared)(["config", "--list", "--name-only", "--show-scope"]);
   const filters = config.match(/(?<=^(local|worktree)\t)filter\..*\./gm) ?? [];
   const keys = filters.flatMap((filter) => ["clean", "process", "required"].map((key) => filter + key));
-  const variables: Record<string, string> = { ...shared.variables, GIT_CONFIG_COUNT: String(keys.length) };
-  for (const [index, key] of keys.entries()) {
-    variables[`GIT_CONFIG_KEY_${index}`] = key;
-    variables[`GIT_CONFIG_VALUE_${index}`] = "";
-  }
-  return createGit({ ...shared, variables, offline: true });
+  return createGit({ ...shared, variables: { ...shared.variables, ...variablesThatBlank(keys) }, offline: true });
 }
 
 /** Says whether a checkout has staged, unstaged or new files. Ignored files do not count. */

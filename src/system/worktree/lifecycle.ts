@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { UsageError } from "../../base/errors.ts";
 import { randomHex } from "../../base/ids.ts";
 import { PROJECT_SETTINGS } from "../../config/paths.ts";
+import { splitAtNul } from "../git.ts";
 import type { Workspace } from "../workspace.ts";
 import {
   checkWorktreesFolder,
@@ -25,7 +26,7 @@ import {
   withWorktree,
   workerWorktree,
 } from "./records.ts";
-import { commitTree, type Listing, listFiles, splitAtNul, writeTree } from "./snapshot.ts";
+import { commitTree, type Listing, listFiles, writeTree } from "./snapshot.ts";
 
 /** A worker's work: the commit that it began with, the tree of its files now, and what that tree cannot hold. */
 export type Work = { base: string; tree: string; leftOut: string[] };

@@ -14,11 +14,11 @@ import {
   type PathChange,
   readContent,
 } from "../change-set.ts";
-import { runGit } from "../git.ts";
+import { runGit, splitAtNul } from "../git.ts";
 import type { Workspace } from "../workspace.ts";
 import type { Work } from "./lifecycle.ts";
 import type { WorkerWorktree } from "./records.ts";
-import { GIT_MODES, listFiles, splitAtNul, writeTree } from "./snapshot.ts";
+import { GIT_MODES, listFiles, writeTree } from "./snapshot.ts";
 
 /** What a worker did to one file. The paths are the checkout's, and differ only if it renamed the file. */
 export type WorkerChange = { from: string; to: string; before?: Content; after?: Content };

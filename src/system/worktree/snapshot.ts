@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { lstatIfExists, temporaryFileName } from "../../base/files.ts";
 import { realPathOf } from "../../base/paths.ts";
 import { type Content, kindOf } from "../change-set.ts";
+import { splitAtNul } from "../git.ts";
 import type { Git } from "./git.ts";
 
 /** The files that a snapshot would hold, by their paths from the top. */
@@ -21,9 +22,6 @@ export type Listing = {
 /** The mode that git gives each kind of content. */
 export const GIT_MODES: Record<Content["kind"], string> = { file: "100644", executable: "100755", link: "120000" };
 const SUBMODULE_MODE = "160000";
-
-/** Splits the output of a git command that was given `-z`. */
-export const splitAtNul = (output: string): string[] => output.split("\0").slice(0, -1);
 
 /** Lists the tracked files below `top`, the new ones that are not ignored, and those of `alsoPaths` that exist. */
 export async function listFiles(git: Git, top: string, alsoPaths: Iterable<string> = []): Promise<Listing> {

@@ -1,5 +1,6 @@
 // Parses a patch in Codex's format: between `*** Begin Patch` and `*** End Patch`, a section for each file.
 
+import { MAX_PATH_LENGTH } from "../../base/paths.ts";
 import { clip, withLf } from "../../base/text.ts";
 
 /** One passage that a patch changes. Its lines have no endings. */
@@ -22,7 +23,6 @@ export type Section<Path = string> =
 
 const MAX_SECTIONS = 200;
 const MAX_HUNKS = 1000;
-const MAX_PATH_CHARS = 4096;
 const SECTION_HEADER = /^\*\*\* (Add|Update|Delete) File:(.*)$/;
 const MOVE_HEADER = /^\*\*\* Move to:(.*)$/;
 const UNIFIED_HEADER = /^@@ -(\d+)(?:,(\d+))? \+\d+(?:,\d+)? @@/;
@@ -32,7 +32,7 @@ const FORMAT =
   'A patch is "*** Begin Patch", then sections, then "*** End Patch". A section is "*** Add File: PATH" and lines that start with +, or "*** Delete File: PATH", or "*** Update File: PATH" and hunks: "@@", then lines that start with a space, - or +. edit_file and write_file are simpler.';
 
 const quoted = (line: string): string => JSON.stringify(clip(line, 80));
-const isUsablePath = (path: string): boolean => path !== "" && path.length <= MAX_PATH_CHARS && !path.includes("\0");
+const isUsablePath = (path: string): boolean => path !== "" && path.length <= MAX_PATH_LENGTH && !path.includes("\0");
 const isEmpty = ({ before, after }: Hunk): boolean => before.length + after.length === 0;
 
 /** Empty lines at the end of a section or a hunk only space the patch out. Elsewhere, one has lost its first character. */

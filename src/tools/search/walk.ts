@@ -1,7 +1,7 @@
 // The tree walk behind grep and find_files. It follows no links, and counts whatever it leaves out.
 
 import { type Dirent, readdirSync } from "node:fs";
-import { decodeText } from "../../base/encoding.ts";
+import { decodeText } from "../../base/unicode.ts";
 import { trackedPathTest } from "../../system/git-index.ts";
 import {
   excludeFileIn,

@@ -3,8 +3,8 @@
 import type { IncomingMessage } from "node:http";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
-import { decodeText } from "../../base/encoding.ts";
 import { clip } from "../../base/text.ts";
+import { decodeText } from "../../base/unicode.ts";
 
 /** The most of a page that is read, counted after decompression. */
 export const MAX_BODY_BYTES = 4 * 1024 * 1024;

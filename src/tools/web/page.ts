@@ -6,7 +6,7 @@ import { clip, oneLine } from "../../base/text.ts";
 import { failure, isFailure, type ToolResult } from "../tool.ts";
 import { decodeBody, readBody } from "./body.ts";
 import { htmlToText } from "./html.ts";
-import { INTERNET, type PageNetwork, request } from "./request.ts";
+import { type PageNetwork, request } from "./request.ts";
 import { MAX_URL_LENGTH, urlProblem } from "./url.ts";
 
 const MAX_TEXT_LENGTH = 40_000;
@@ -42,11 +42,7 @@ async function pageFrom(response: IncomingMessage, url: URL): Promise<ToolResult
 /**
  * Fetches a page and returns its text as a tool's result. It never rejects. The text is untrusted, and is not escaped.
  */
-export async function fetchPage(
-  address: string,
-  signal: AbortSignal,
-  network: PageNetwork = INTERNET,
-): Promise<ToolResult> {
+export async function fetchPage(address: string, signal: AbortSignal, network: PageNetwork): Promise<ToolResult> {
   const problem = urlProblem(address);
   if (problem) return failure(problem);
   const url = new URL(address);

@@ -24,14 +24,12 @@ export type PageNetwork = {
   timeoutMs?: number;
 };
 
-/** The real network: the system's resolver and direct TCP connections. */
-export const INTERNET: PageNetwork = {
+/** Returns the real network: the system's resolver, direct connections, and the authorities that `env` trusts. */
+export const internetFor = (env: Environment): PageNetwork => ({
   resolve: async (name) => (await lookup(name, { all: true, order: "ipv4first" })).map(({ address }) => address),
   connect: (host, port) => connect({ host, port }),
-};
-
-/** Returns the real network, trusting also the system's authorities and those that the variables name. */
-export const internetFor = (env: Environment): PageNetwork => ({ ...INTERNET, ca: readAuthorities(env, () => {}) });
+  ca: readAuthorities(env, () => {}),
+});
 
 const ATTEMPT_MS = 5000;
 const HEADERS = {
