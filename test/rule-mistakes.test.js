@@ -10,6 +10,7 @@ import { readRules } from "../src/policy/rule-file.ts";
 import { readPermissions } from "../src/policy/rule-syntax.ts";
 import { createBox, writeFiles } from "./support/box.js";
 import { judgeIn } from "./support/classifier.js";
+import { openBox } from "./support/host.js";
 import { stdioServer } from "./support/mcp-server.js";
 import { seeded } from "./support/random.js";
 
@@ -270,4 +271,10 @@ test("a guard for an MCP tool that its server lacks is named", async () => {
     'The deny rule mcp__shop__ecco covers no tool of the MCP server shop. Did you mean "mcp__shop__echo"?',
     'The deny rule mcp__shoq covers no tool of the MCP server shop. Did you mean "mcp__shop"?',
   ]);
+});
+
+test("--explain-command counts --allow and --deny", async (t) => {
+  const overrides = { allow: ["run_command(git push *)"], deny: ["run_command(ls *)"] };
+  const explain = await (await openBox(t, createBox(), { overrides })).project.commandExplainer();
+  assert.deepEqual([(await explain("git push")).verdict, (await explain("ls")).verdict], ["run", "refuse"]);
 });

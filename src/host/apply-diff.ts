@@ -16,6 +16,7 @@ import type { Action, Tool } from "../tools/tool.ts";
 import type { CommandOf } from "./commands.ts";
 import { HostError } from "./replies.ts";
 import type { CommandContext } from "./session-parts.ts";
+import { sessionRules } from "./session-policy.ts";
 import { submitWork } from "./submit.ts";
 
 const NAME = "apply_diff";
@@ -85,9 +86,8 @@ export async function applyDiff(command: CommandOf<"apply_diff">, context: Comma
   const { workspace, controls, turns, limits } = context;
   if (!limits.attended) throw new HostError("denied", "Only a person can apply a patch, and nobody is here.");
   if (turns.isBusy()) throw new HostError("conflict", "A turn is running. Apply the patch when it is over.");
-  const { rules, settings } = controls.get();
-  const denyRules = rules.filter(({ action }) => action === "deny");
-  const policy = createPolicy("files", workspace, denyRules, settings);
+  const denyRules = sessionRules(context).filter(({ action }) => action === "deny");
+  const policy = createPolicy("files", workspace, denyRules, controls.get().settings);
   const changes = await checkedChanges(command, policy);
 
   const names = changes.map(({ path }) => displayPath(workspace, path));

@@ -5,6 +5,7 @@ import { categoriesOf, reasonFor, type Verdict, verdictOf } from "../policy/verd
 import { resolveInWorkspace } from "../system/workspace.ts";
 import { commandProblem } from "../tools/builtin/run-command.ts";
 import type { ProjectResources } from "./resources.ts";
+import { launchRules } from "./run-options.ts";
 
 /** The verdict on a command, and why. `spans` are the positions of the words that caused it. */
 export type Explanation = {
@@ -21,12 +22,10 @@ const explanationOf = (verdict: Verdict): Explanation => ({
   spans: verdict.objections.flatMap(({ span }) => span ?? []),
 });
 
-/** Returns a function that judges a command as if the model ran it in the project's folder, under the project's rules. */
-export async function createExplainer({
-  config,
-  openWorkspace,
-}: ProjectResources): Promise<(command: string) => Promise<Explanation>> {
-  const { rules } = await config.permissions();
+/** Returns a function that judges a command as if the model ran it in the project's folder, under the launch's rules. */
+export async function createExplainer(project: ProjectResources): Promise<(command: string) => Promise<Explanation>> {
+  const { config, openWorkspace } = project;
+  const rules = [...(await config.permissions()).rules, ...(await launchRules(project))];
   const workspace = openWorkspace();
   const policy = createPolicy("auto", workspace, rules, config.settings());
   return async (text) => {

@@ -8,6 +8,7 @@ import type { Rule } from "../policy/rule-syntax.ts";
 import { isForTool } from "../policy/rules.ts";
 import { callerFor } from "./mcp-caller.ts";
 import type { CommandContext, SessionParts } from "./session-parts.ts";
+import { sessionRules } from "./session-policy.ts";
 
 /** What deciding about a server's content needs of a session. */
 export type AccessSource = Pick<SessionParts, "limits" | "controls">;
@@ -16,12 +17,13 @@ export type AccessSource = Pick<SessionParts, "limits" | "controls">;
  * Says why the sender may not have a server's content, if they may not. The rules for the whole server decide. Only the
  * owner needs no allow rule, and so does a one-shot run for content that the server lists.
  */
-export function refusalFor(server: string, isListed: boolean, { controls, limits }: AccessSource): string | undefined {
+export function refusalFor(server: string, isListed: boolean, source: AccessSource): string | undefined {
+  const { limits } = source;
   const prefix = toolPrefixOf(server);
   // As for a tool, a rule against a server also holds under its name as it is written.
   const plainPrefix = `mcp__${server.replace(/[^\w-]/g, "_")}__`;
   const covers = (rule: Rule) => isForTool(rule, prefix) || (rule.action !== "allow" && isForTool(rule, plainPrefix));
-  const rules = controls.get().rules.filter(covers);
+  const rules = sessionRules(source).filter(covers);
   const against = rules.find(({ action }) => action === "deny" || (action === "ask" && !limits.isOwner));
   if (against) return `the ${against.action} rule ${against.text} covers that server`;
   if (limits.isOwner || (limits.isOneShot && isListed) || rules.length > 0) return undefined;

@@ -3,9 +3,10 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { test } from "node:test";
-import { writeFiles } from "../support/box.js";
+import { PNG, until, writeFiles } from "../support/box.js";
 import { calling, running, scenario } from "../support/endpoint.js";
 import { openBox, watch } from "../support/host.js";
+import { stdioServer } from "../support/mcp-server.js";
 
 const OK = { text: "Done." };
 const TOUCH = running("touch made");
@@ -141,4 +142,21 @@ test("a child's allow holds for the child alone, and its parent's ask holds for 
   const parent = await under(t, "permissions: {shell: ask}", [delegating("worker"), TOUCH, OK]);
   await parent.outcomes();
   assert.deepEqual([parent.of("question").length, existsSync(`${parent.box.project}/made`)], [1, false]);
+});
+
+test("a profile's deny rules also hold for mentions, the picker, /knowledge and an MCP server's prompts", async (t) => {
+  const { box } = await scenario(t, [OK], { files: { "private/a.png": PNG, "private/b.md": "zebra", "c.md": "" } });
+  writeFiles(box.home, {
+    ...fileWith("permissions:\n  deny: [Read(private/**), mcp__s]"),
+    ".config/flashlite/mcp.json": JSON.stringify({ mcpServers: { s: stdioServer({ prompts: [{ name: "review" }] }) } }),
+  });
+  const { project } = await openBox(t, box, { overrides: { profile: "mine" } });
+  const { send } = await project.openSession({ frontEnd: "repl", attended: true, maxMode: "auto" });
+  for (const text of ["see @private/a.png", "/knowledge add private/b.md", "/s:review"])
+    assert.match((await send({ type: "input", text })).error?.message ?? "", /rule/, text);
+  const suggested = await until("the files", async () => {
+    const { result } = await send({ type: "suggest_mentions", query: ".md" });
+    return !result.isPartial && result.items.map(({ name }) => name);
+  });
+  assert.deepEqual(suggested, ["c.md"]);
 });

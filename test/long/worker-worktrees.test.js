@@ -249,3 +249,26 @@ test("a worktree with no work is removed, and outside a repository there is none
   assert.match(of("result")[0].text, /^A worktree needs a git checkout/);
   assert.deepEqual(fs.readdirSync(box.project), []);
 });
+
+test("away from the command line, /worktrees show and /diff leave out a file that may not be read", GIT, async (t) => {
+  const { turn, input, next, session } = await withWorker(t, [running("sh make.sh")], {
+    files: { "make.sh": "echo shown > a; echo hidden >> keys.txt\n", "keys.txt": "hidden\n" },
+    permissions: { ask: ["read_file(keys.txt)"] },
+    frontEnd: "editor",
+  });
+  session.subscribe(
+    ({ type, question }) => type === "question" && session.send({ type: "answer", id: question.id, allow: true }),
+  );
+  const [name] = (await turn()).report.unmergedWorktrees;
+  const views = [await input(`/worktrees show ${name}`)];
+  await input(`/worktrees merge ${name}`);
+  assert.equal((await next("turn_end")).error, undefined);
+  views.push(await input("/diff"));
+  for (const { files, notes } of views) {
+    assert.deepEqual(
+      files.map(({ path }) => path),
+      ["a"],
+    );
+    assert.ok(notes.includes("Not shown, since a permission rule covers it: keys.txt"));
+  }
+});

@@ -6,11 +6,11 @@ import { lstatIfExists } from "../../base/files.ts";
 import { loadImage } from "../../llm/images.ts";
 import type { Image } from "../../llm/types.ts";
 import { judgePath } from "../../policy/paths.ts";
-import { createPolicy } from "../../policy/policy.ts";
 import { reasonFor, verdictOf } from "../../policy/verdict.ts";
 import { displayPath, type ResolvedPath, resolveInWorkspace, type Workspace } from "../../system/workspace.ts";
 import { onlyTwinOf } from "../../tools/near-names.ts";
 import type { SessionParts } from "../session-parts.ts";
+import { sessionPolicy } from "../session-policy.ts";
 import { isImageName } from "../syntax.ts";
 import type { MentionSource } from "./source.ts";
 
@@ -37,9 +37,9 @@ export function findPath(typed: string, workspace: Workspace): FoundPath | undef
 }
 
 /** Returns the function that says why the sender may not have a path read by a tool, if they may not. */
-function refusalsFor({ workspace, limits, controls }: FileSource) {
-  const { mode, rules, settings } = controls.get();
-  const policy = createPolicy(limits.isOwner ? "unguarded" : mode, workspace, rules, settings);
+function refusalsFor(source: FileSource) {
+  const { limits } = source;
+  const policy = sessionPolicy(source, limits.isOwner ? "unguarded" : undefined);
   return (tool: string, resolved: ResolvedPath): string | undefined => {
     const verdict = verdictOf(judgePath(tool, "read", resolved, policy));
     return verdict.verdict === "run" || (verdict.verdict === "ask" && limits.isOwner) ? undefined : reasonFor(verdict);

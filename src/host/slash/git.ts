@@ -4,12 +4,12 @@ import { readableUnder } from "../../agent/team/review-diff.ts";
 import { ignoreErrors, UsageError } from "../../base/errors.ts";
 import { lstatIfExists } from "../../base/files.ts";
 import { clip } from "../../base/text.ts";
-import { createPolicy } from "../../policy/policy.ts";
 import { readChanges } from "../../system/git-diff.ts";
 import { type Comparison, findComparison, uncommittedWork } from "../../system/git-revisions.ts";
 import { resolveInWorkspace } from "../../system/workspace.ts";
 import { HostError, message, type View } from "../replies.ts";
 import type { CommandContext } from "../session-parts.ts";
+import { sessionPolicy } from "../session-policy.ts";
 import type { PromptPreparer } from "./command.ts";
 
 const TARGETS = "a branch, a commit, a range, or staged";
@@ -24,10 +24,8 @@ const unknownTargetError = (word: string, advice: string): HostError =>
   new HostError("bad_input", `git has no branch or commit "${clip(word, 60)}". ${advice}`);
 
 /** Returns a comparison's changes as a view, without the files that the rules guard, or a message if there are none. */
-async function showChanges(comparison: Comparison, { workspace, controls }: CommandContext): Promise<View> {
-  const { mode, rules, profile, settings } = controls.get();
-  const mayRead = readableUnder(createPolicy(mode, workspace, [...rules, ...(profile?.rules ?? [])], settings));
-  const { files, notes } = await readChanges(workspace, comparison, mayRead);
+async function showChanges(comparison: Comparison, context: CommandContext): Promise<View> {
+  const { files, notes } = await readChanges(context.workspace, comparison, readableUnder(sessionPolicy(context)));
   if (files.length === 0) return message([`${comparison.title}: none.`, ...notes].join(" "));
   return { type: "diff", title: comparison.title, files, notes };
 }

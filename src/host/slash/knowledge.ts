@@ -16,11 +16,11 @@ import {
 } from "../../memory/knowledge/knowledge.ts";
 import { changeSources, loadSources } from "../../memory/knowledge/sources.ts";
 import { indexFile } from "../../memory/paths.ts";
-import { createPolicy } from "../../policy/policy.ts";
 import { resolveInWorkspace, workspaceFolders } from "../../system/workspace.ts";
 import { embedderOf } from "../embedder.ts";
 import { HostError, message, type View } from "../replies.ts";
 import type { CommandContext } from "../session-parts.ts";
+import { sessionPolicy } from "../session-policy.ts";
 import type { SlashHandler } from "./command.ts";
 import { withProgress } from "./progress.ts";
 
@@ -106,16 +106,15 @@ const ACTIONS = { add, list, search, remove };
 
 /** `/knowledge [add PATH | list | search WORDS | remove PATH]` manages the files that knowledge_search finds passages in. */
 export const knowledge: SlashHandler = async ({ argument }, context) => {
-  const { project, workspace, controls, signal, emit } = context;
+  const { project, signal, emit } = context;
   const [, word = "list", rest = ""] = /^(\S+)\s*(.*)$/s.exec(argument) ?? [];
   const action = lookup(ACTIONS, word);
   if (!action) throw new HostError("bad_input", USAGE);
   // With a config that cannot be read, the deny rules are unknown.
   await project.config.permissions();
-  const { mode, rules, settings } = controls.get();
   return withProgress(context, word === "search" ? "Stopped." : STOPPED, (onProgress) => {
     const user: KnowledgeUser = {
-      policy: createPolicy(mode, workspace, rules, settings),
+      policy: sessionPolicy(context),
       redact: project.redactor.text,
       embedder: embedderOf(project),
       warn: (text) => emit({ type: "notice", level: "warning", text: project.redactor.text(text) }),

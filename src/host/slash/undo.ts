@@ -14,6 +14,7 @@ import { openUndo, type RestorePlan } from "../../undo/undo.ts";
 import { historyEvent } from "../events.ts";
 import { confirmMenu, HostError, type MenuView, type MessageView, message, type View } from "../replies.ts";
 import type { SessionParts } from "../session-parts.ts";
+import { mayShowChangesTo, withheldNote } from "../session-policy.ts";
 import { choiceOf, type SlashCall, type SlashHandler } from "./command.ts";
 
 const MAX_SESSIONS_SEARCHED = 20;
@@ -32,8 +33,11 @@ export const diff: SlashHandler = async ({ argument }, context) => {
   if (argument) return fromGit();
   const history = await conversation().undo();
   const seen = conversation().isSaved() ? (await readTranscript(conversation().file)).conversation.seen : {};
-  const files = await history.changes(undefined, (real) => recordedEncoding(seen[real]));
-  const notes = describeUncovered(history.listUncovered());
+  const changed = await history.changes(undefined, (real) => recordedEncoding(seen[real]));
+  const mayShow = mayShowChangesTo(context);
+  const files = changed.filter(({ path }) => mayShow(path));
+  const withheld = changed.filter(({ path }) => !mayShow(path)).map(({ path }) => withheldNote(path));
+  const notes = [...withheld, ...describeUncovered(history.listUncovered())];
   if (files.length + notes.length > 0) return { type: "diff", files, notes };
   // Someone who asks then most likely wants to see their own changes.
   const uncommitted = limits.attended ? await fromGit().catch(() => undefined) : undefined;

@@ -14,9 +14,10 @@ import {
   type WorkerWorktree,
   withWorktree,
 } from "../../system/worktree/records.ts";
-import { diffOfChange } from "../../tools/change-set.ts";
+import { diffOfChange, type FileDiff } from "../../tools/change-set.ts";
 import { confirmMenu, HostError, type MenuItem, message, type View } from "../replies.ts";
 import type { CommandContext } from "../session-parts.ts";
+import { mayShowChangesTo, withheldNote } from "../session-policy.ts";
 import { submitWork } from "../submit.ts";
 import { choiceOf, type SlashHandler } from "./command.ts";
 
@@ -66,10 +67,16 @@ const open: Step = ({ name, record, branch }) => ({
   ],
 });
 
-const show: Step = async (worktree, { workspace, project }) => {
+const show: Step = async (worktree, context) => {
+  const { workspace, project } = context;
   const work = await readWork(worktree);
-  const files = (await readChanges(worktree, work)).map((change) => diffOfChange(change, workspace, project.redactor));
+  const mayShow = mayShowChangesTo(context);
+  const files: FileDiff[] = [];
   const notes = work.leftOut.map((path) => `Not shown, and cannot be brought in: ${path}`);
+  for (const change of await readChanges(worktree, work)) {
+    if (mayShow(change.from) && mayShow(change.to)) files.push(diffOfChange(change, workspace, project.redactor));
+    else notes.push(withheldNote(displayPath(workspace, change.to)));
+  }
   return files.length + notes.length > 0
     ? { type: "diff", files, notes }
     : message(`${worktree.name} changed no files.`);
