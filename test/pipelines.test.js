@@ -51,8 +51,14 @@ describe("--output-schema", () => {
       const early = { calls: [call("final_answer", { answer: [1] }), call("list_dir", {})] };
       const steps = [early, WRITE, OK, answering({ answer: [2] }), answering({ answer: [3] })];
       const outputSchema = { type: "array", items: { $ref: "#/$defs/n" }, $defs: { n: { type: "integer" } } };
-      const { turn } = await startSession(t, steps, { dialect, outputSchema });
-      assert.deepEqual([(await turn()).report.structuredOutput, (await turn()).report.structuredOutput], [[2], [3]]);
+      const { turn } = await startSession(t, steps, { dialect });
+      assert.deepEqual(
+        [
+          (await turn("go", outputSchema)).report.structuredOutput,
+          (await turn("go", outputSchema)).report.structuredOutput,
+        ],
+        [[2], [3]],
+      );
     });
   }
 

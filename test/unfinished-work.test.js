@@ -71,8 +71,8 @@ test("a final answer may have its numbers and lists as text", async (t) => {
   const properties = { n: { type: "integer" }, list: { type: "array" }, id: { type: "string" } };
   const text =
     "<function=final_answer><parameter=n>2</parameter><parameter=list>[1]</parameter><parameter=id>3</parameter></function>";
-  const { turn } = await startSession(t, [{ text }], { outputSchema: { properties } });
-  assert.deepEqual((await turn()).report.structuredOutput, { n: 2, list: [1], id: "3" });
+  const { turn } = await startSession(t, [{ text }]);
+  assert.deepEqual((await turn("go", { properties })).report.structuredOutput, { n: 2, list: [1], id: "3" });
 });
 
 test("a schema that could not be enforced is refused before it is used", () => {

@@ -124,7 +124,7 @@ export function createEngine({ undo, ...options }: EngineOptions): Engine {
       label: oneLine(redactor.text(work.prompt.typed ?? work.prompt.text), UNDO_LABEL_CHARS),
     });
     const { prompt, call, answerTool } = work;
-    agent.tools = answerTool ? [...options.tools.filter(({ endsTurn }) => !endsTurn), answerTool] : options.tools;
+    agent.tools = answerTool ? [...options.tools, answerTool] : options.tools;
     const ending = call
       ? import("./requested-call.ts").then(({ runRequestedCall }) =>
           runRequestedCall(agent, { prompt, call, turnId, signal, capture }),

@@ -1,7 +1,7 @@
 // A one-shot run (`-p`, a piped prompt, or `--undo`): one input, at most one turn, and nobody to ask.
 
 import { UsageError } from "../base/errors.ts";
-import type { Command } from "../host/commands.ts";
+import type { CommandOf } from "../host/commands.ts";
 import type { Project, Session } from "../host/project.ts";
 import { HostError, resultOf } from "../host/replies.ts";
 import { printStatus, warn } from "./console.ts";
@@ -46,7 +46,7 @@ async function readInput(
   launch: Launch,
   session: Session,
   signal: AbortSignal,
-): Promise<{ input: Command; isPrompt: boolean }> {
+): Promise<{ input: CommandOf<"input">; isPrompt: boolean }> {
   const { flags } = launch;
   const typed = flags.undo ? "/undo" : flags.print || flags.prompt || "";
   const text = typed === "-" ? "" : typed;
@@ -93,7 +93,6 @@ async function runOnce(project: Project, launch: Launch, signal: AbortSignal): P
     mode,
     maxMode: mode,
     tools,
-    outputSchema,
   });
   signal.addEventListener("abort", () => session.send({ type: "interrupt", isTimeout: signal.reason === TIMED_OUT }));
   const { input, isPrompt } = await readInput(launch, session, signal);
@@ -105,7 +104,7 @@ async function runOnce(project: Project, launch: Launch, signal: AbortSignal): P
   );
   signal.throwIfAborted();
   showEvents(session, format);
-  const outcome = await runInput(session, input);
+  const outcome = await runInput(session, { ...input, outputSchema });
   const state = session.state();
   await session.close();
   // An answer must fit the schema, and a remark of flash's own, such as "Nothing to review", does not.

@@ -97,5 +97,5 @@ export async function applyDiff(command: CommandOf<"apply_diff">, context: Comma
   const tool: Tool = { spec: { name: NAME, description: "", parameters: {} }, access: "write", prepare: () => action };
   const text = `Apply a patch to ${subject}`;
   const work = { type: "prompt", prompt: { text }, call: { name: NAME, input: {}, usersOwnTool: tool } } as const;
-  return submitWork({ work, typed: { text, images: [], isShell: false } }, "after_turn", context);
+  return submitWork(work, { text }, context);
 }

@@ -55,6 +55,7 @@ export const COMMAND_SCHEMA = tagged(
      * is read for those, if it is given: it is the part that the person has seen. `pipedText` is appended to a prompt
      * and never read. During a turn a prompt steers it, unless `afterTurn` is set. With `goal`, the prompt also sets
      * that goal, and may be empty. With `hasNoMenus`, a slash command acts at once where it would ask with a menu.
+     * `outputSchema` is as for `prompt`.
      */
     input: {
       text,
@@ -64,6 +65,7 @@ export const COMMAND_SCHEMA = tagged(
       afterTurn: optional(boolean),
       goal: optional(text),
       hasNoMenus: optional(boolean),
+      outputSchema: optional(anyObject),
     },
     /** Says what kind of input this text would be, and does nothing. */
     classify_input: { text },

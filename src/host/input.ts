@@ -3,11 +3,12 @@
 
 import type { Prompt } from "../agent/events.ts";
 import { UsageError } from "../base/errors.ts";
+import type { JsonObject } from "../base/json.ts";
 import type { Image } from "../llm/types.ts";
+import type { Tool } from "../tools/tool.ts";
 import type { CommandOf } from "./commands.ts";
 import type { QueuedMessage } from "./events.ts";
 import { type Data, HostError, type View } from "./replies.ts";
-import { answerTools } from "./run-options.ts";
 import type { CommandContext } from "./session-parts.ts";
 import type { ActionCommand, PromptCommand } from "./slash/command.ts";
 import { submitWork } from "./submit.ts";
@@ -73,6 +74,13 @@ async function withMentions(
   return { ...prompt, ...attached, images: [...(prompt.images ?? []), ...(attached.images ?? [])] };
 }
 
+/** Returns the tool with which the model gives an answer that fits `schema`. Throws if the schema cannot be enforced. */
+async function answerToolFor(schema: JsonObject): Promise<Tool> {
+  const problem = (await import("../base/json-schema.ts")).schemaProblem(schema);
+  if (problem) throw new HostError("bad_input", `The output schema cannot be used: ${problem}`);
+  return (await import("../tools/builtin/final-answer.ts")).createFinalAnswerTool(schema);
+}
+
 /** Sends text to the model exactly as it is. */
 export async function submitPrompt(
   { text, images = [], outputSchema }: Omit<CommandOf<"prompt">, "type">,
@@ -80,12 +88,8 @@ export async function submitPrompt(
   context: CommandContext,
 ): Promise<undefined> {
   const prompt = await asBadInput(() => withImages({ text }, images, context));
-  const [answerTool] = await asBadInput(() => answerTools(outputSchema));
-  return submitWork(
-    { work: { type: "prompt", prompt, answerTool }, typed: { text, images, isShell: false } },
-    delivery,
-    context,
-  );
+  const answerTool = outputSchema && (await answerToolFor(outputSchema));
+  return submitWork({ type: "prompt", prompt, answerTool }, { text, images }, context, delivery);
 }
 
 /** Reads a typed line, and does what it says. For a prompt, the result says that it was one. */
@@ -93,7 +97,8 @@ export async function submitInput(
   input: CommandOf<"input">,
   context: CommandContext,
 ): Promise<View | Data | undefined> {
-  const { text, visibleText = text, pipedText = "", images = [], afterTurn, goal, hasNoMenus } = input;
+  const { text, visibleText = text, pipedText = "", images = [], afterTurn, goal, hasNoMenus, outputSchema } = input;
+  const answerTool = outputSchema && (await answerToolFor(outputSchema));
   const parsed = await asBadInput(() => parseInput(text, visibleText, context));
   if (goal !== undefined && parsed.kind !== "prompt")
     throw new HostError("bad_input", "A goal cannot go with this command.");
@@ -103,8 +108,7 @@ export async function submitInput(
   }
   if (parsed.kind === "shell") {
     if (!parsed.command) throw new HostError("bad_input", "Type a command after the !.");
-    const work = { type: "shell", command: parsed.command } as const;
-    return submitWork({ work, typed: { text, images: [], isShell: true } }, "after_turn", context);
+    return submitWork({ type: "shell", command: parsed.command }, { text }, context);
   }
 
   const call = { argument: parsed.argument ?? "", pipedText };
@@ -119,7 +123,7 @@ export async function submitInput(
     return withImages(aimed, images, context);
   });
   // A feature's hooks run at the start of a turn, so a prompt that asks for one cannot join another.
-  const delivery = afterTurn || prompt.feature || prompt.goal ? "after_turn" : "steer";
-  await submitWork({ work: { type: "prompt", prompt }, typed: { text, images, isShell: false } }, delivery, context);
+  const delivery = afterTurn || prompt.feature || prompt.goal || answerTool ? "after_turn" : "steer";
+  await submitWork({ type: "prompt", prompt, answerTool }, { text, images }, context, delivery);
   return { type: "input_kind", kind: "prompt", isEmpty: false };
 }

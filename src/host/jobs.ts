@@ -47,6 +47,5 @@ export async function startAgent(profileName: string, prompt: string, context: C
   signal.throwIfAborted();
   if (!(await engine.isWorker(name))) return void (await engine.startAgent(name, prompt));
   const work = { type: "prompt", prompt: { text: prompt, feature: { name: "worker", argument: name } } } as const;
-  const typed = { text: `/agents ${name} ${prompt}`, images: [], isShell: false };
-  return submitWork({ work, typed }, "after_turn", context);
+  return submitWork(work, { text: `/agents ${name} ${prompt}` }, context);
 }

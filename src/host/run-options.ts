@@ -1,11 +1,9 @@
-// Checks the launch's options that shape every session of a project: its own rules, its tools and its output schema.
+// Checks the launch's options that shape every session of a project: its own rules and its tools.
 
 import { UsageError } from "../base/errors.ts";
-import type { JsonObject } from "../base/json.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { clip } from "../base/text.ts";
 import type { Rule } from "../policy/rule-syntax.ts";
-import type { Tool } from "../tools/tool.ts";
 import type { ProjectResources } from "./resources.ts";
 
 type OptionsSource = Pick<ProjectResources, "overrides" | "redactor">;
@@ -28,7 +26,7 @@ export async function launchTools({ overrides, redactor }: OptionsSource): Promi
   if (overrides.tools === undefined) return undefined;
   const { parseToolList } = await import("../extensions/tool-names.ts");
   const entries = parseToolList(overrides.tools);
-  if (!entries?.length || entries.some(({ hasPattern }) => hasPattern))
+  if (entries.length === 0 || entries.some(({ hasPattern }) => hasPattern))
     throw new UsageError(
       "--tools takes names with commas between them, as in read_file,grep. For a pattern, use --allow.",
     );
@@ -38,12 +36,4 @@ export async function launchTools({ overrides, redactor }: OptionsSource): Promi
   throw new UsageError(
     `--tools: there is no tool "${clip(redactor.text(unknown), 60)}".${didYouMean(unknown, names)} There are: ${names.join(", ")}.`,
   );
-}
-
-/** Returns the tools that an output schema adds, if there is one. Throws a `UsageError` if it cannot be enforced. */
-export async function answerTools(schema: JsonObject | undefined): Promise<Tool[]> {
-  if (!schema) return [];
-  const problem = (await import("../base/json-schema.ts")).schemaProblem(schema);
-  if (problem) throw new UsageError(`The output schema cannot be used: ${problem}`);
-  return [(await import("../tools/builtin/final-answer.ts")).createFinalAnswerTool(schema)];
 }

@@ -5,17 +5,7 @@ import { type Controls, createControls } from "../agent/controls.ts";
 import { UsageError } from "../base/errors.ts";
 import { copyJson } from "../base/json.ts";
 import { once } from "../base/once.ts";
-import {
-  anyObject,
-  boolean,
-  type Infer,
-  object,
-  oneOf,
-  optional,
-  type Schema,
-  string,
-  validate,
-} from "../base/schema.ts";
+import { boolean, type Infer, object, oneOf, optional, type Schema, string, validate } from "../base/schema.ts";
 import { MODES } from "../config/schema.ts";
 import { isSessionId, type StoredSession, sessionFolderOf } from "../sessions/paths.ts";
 import type { Workspace } from "../system/workspace.ts";
@@ -39,7 +29,7 @@ import { createModelSelection } from "./models.ts";
 import type { Permissions } from "./project-config.ts";
 import type { Reply } from "./replies.ts";
 import type { ProjectResources } from "./resources.ts";
-import { answerTools, launchRules, launchTools } from "./run-options.ts";
+import { launchRules, launchTools } from "./run-options.ts";
 import type { SessionParts } from "./session-parts.ts";
 import { readChoices, readState } from "./state.ts";
 import { createTurnQueue } from "./turn-queue.ts";
@@ -71,8 +61,6 @@ const OPTIONS_SCHEMA = object(
     acceptLostFolder: optional(boolean),
     /** False keeps nothing once the session closes. A saved session is then resumed in a temporary copy. */
     save: optional(boolean),
-    /** A JSON Schema. The model ends each turn with an answer that fits it. */
-    outputSchema: optional(anyObject),
   },
   { rejectUnknownKeys: true },
 );
@@ -250,7 +238,6 @@ export async function openSession(
   const lent = await lentTools(services);
   const configuredRules = { fromConfig: start.rules, fromLaunch: [...(await launchRules(project)), ...lent.rules] };
   const allowedTools = usesTools ? await launchTools(project) : [];
-  const extraTools = [...lent.tools, ...(await answerTools(options.outputSchema))];
 
   const emitter = createEmitter(project.warn);
   const state = (): SessionState => project.redactor.data(readState(parts));
@@ -278,7 +265,7 @@ export async function openSession(
     isTemporary: options.save === false,
     controls,
     configuredRules,
-    extraTools,
+    extraTools: lent.tools,
     chat: services.chat,
     start,
     services,

@@ -12,7 +12,7 @@ import { describeError, HostError } from "./replies.ts";
 const MAX_WAITING = 100;
 
 /** Work for the agent, with what the user typed for it, which is handed back if it never runs. */
-export type Submission = { work: Work; typed: UnsentMessage };
+type Submission = { work: Work; typed: UnsentMessage };
 
 /** The turn in progress and the messages behind it. */
 export type TurnQueue = {

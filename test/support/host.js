@@ -23,8 +23,8 @@ export function watch(session) {
     of: (type) => events.filter((event) => event.type === type),
     nextQuestion: async () => (await next("question")).question,
     prompt: (text = "go") => session.send({ type: "prompt", text }),
-    turn(text = "go") {
-      session.send({ type: "prompt", text });
+    turn(text = "go", outputSchema = undefined) {
+      session.send({ type: "prompt", text, outputSchema });
       return next("turn_end");
     },
   };

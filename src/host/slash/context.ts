@@ -47,6 +47,5 @@ export const showContext: SlashHandler = async (_, { conversation, limits, signa
 /** `/compact [FOCUS]` starts a turn that summarises the older conversation. */
 export const compact: SlashHandler = ({ argument }, context) => {
   context.turns.requireIdle();
-  const typed = { text: `/compact ${argument}`.trim(), images: [], isShell: false };
-  return submitWork({ work: { type: "compact", focus: argument }, typed }, "after_turn", context);
+  return submitWork({ type: "compact", focus: argument }, { text: `/compact ${argument}`.trim() }, context);
 };

@@ -87,7 +87,7 @@ const merge: Step = ({ name }, context) => {
   context.requireUsable();
   const text = `/worktrees merge ${name}`;
   const work = { type: "prompt", prompt: { text }, call: { name: "merge_worktree", input: { name } } } as const;
-  return submitWork({ work, typed: { text, images: [], isShell: false } }, "after_turn", context);
+  return submitWork(work, { text }, context);
 };
 
 const discardNow: Step = async (worktree) => {
