@@ -10,7 +10,7 @@ import { expandWithCommands } from "../src/extensions/template.ts";
 import { loadServers } from "../src/mcp/config.ts";
 import { commitAll, createBox, KEY, writeFiles } from "./support/box.js";
 import { always, calling, extendsPrefix, strictEndpoint } from "./support/endpoint.js";
-import { openBox, watch } from "./support/host.js";
+import { openBox, startSession, watch } from "./support/host.js";
 import { needs } from "./support/needs.js";
 import { seeded } from "./support/random.js";
 
@@ -242,3 +242,24 @@ test(
     assert.match(shown, /council\.eligibility/);
   },
 );
+
+test("a skill that the model loads takes its arguments, or says where they come from", async (t) => {
+  const files = {
+    ".claude/skills/fix.md": md("arguments: [issue]", "Fix $issue ($ARGUMENTS) in $ARGUMENTS[1], not \\$ARGS"),
+  };
+  const steps = [
+    calling("Skill", { skill: "fix", args: "12 api" }),
+    calling("skill", { name: "fix" }),
+    { text: "Done." },
+  ];
+  const { turn, of } = await startSession(t, steps, { files });
+  await turn();
+  const toFind = (what) => `<${what}, from the user's request>`;
+  assert.deepEqual(
+    of("result").map(({ text }) => text),
+    [
+      "Fix 12 (12 api) in api, not $ARGS",
+      `Fix ${toFind("issue")} (${toFind("the arguments")}) in ${toFind("argument 2")}, not $ARGS`,
+    ],
+  );
+});

@@ -132,7 +132,7 @@ export function createAgent(options: AgentOptions): Agent {
     runningChildren: new Set(),
     onVisit: guidance.visit,
     services: (signal) => ({
-      loadSkill: (name) => guidance.loadSkill(name, { by: "model" }),
+      loadSkill: (name, argument) => guidance.loadSkill(name, { by: "model", argument }),
       askUser: (title, options) => askForModel(supplied, { kind: "choice", title, options }, signal),
       delegate: async (task) => delegate?.(task, signal) ?? failure("This agent cannot start other agents."),
       callMemory: async (call) => (await import("./memory-calls.ts")).callMemory(agent, call, signal),

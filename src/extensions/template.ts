@@ -69,9 +69,11 @@ function quoteForShell({ text, words }: Value, command: string, index: number): 
   return quote + pieces.map(singleQuoted).join(" ") + quote;
 }
 
+const toFind = (what: string): string => `<${what}, from the user's request>`;
+
 /**
  * Returns functions that fill in the placeholders of a template's text and commands, for the text typed after its name.
- * Without that, as when the model loads a skill, only variables are filled in.
+ * Without that, as when the model loads a skill, each argument's place says what belongs there.
  */
 export function templateFiller({ firstNumber, argumentNames = [], variables = {} }: Template, argumentText?: string) {
   const all = argumentText?.trim() ?? "";
@@ -79,6 +81,7 @@ export function templateFiller({ firstNumber, argumentNames = [], variables = {}
   const unused = new Set(words.keys());
   const single = (text: string | undefined) => (text === undefined ? undefined : { text, words: [text] });
   function take(position: number): Value | undefined {
+    if (argumentText === undefined) return single(toFind(argumentNames[position] ?? `argument ${position + 1}`));
     unused.delete(position);
     return single(words[position]);
   }
@@ -86,14 +89,13 @@ export function templateFiller({ firstNumber, argumentNames = [], variables = {}
   /** Returns what gives a placeholder's value, or undefined if the match is no placeholder. */
   function meaningOf([, , variable, index, digit, name = ""]: (string | undefined)[]) {
     if (variable) return Object.hasOwn(variables, variable) ? () => single(variables[variable]) : undefined;
-    if (argumentText === undefined) return undefined;
     if (index) return () => take(Number(index));
     if (digit) return firstNumber === undefined ? undefined : () => take(Number(digit) - firstNumber);
     if (argumentNames.includes(name)) return () => take(argumentNames.indexOf(name)) ?? { text: "", words: [] };
     if (name !== "ARGUMENTS" && name !== "ARGS") return undefined;
     return () => {
       unused.clear();
-      return { text: all, words };
+      return { text: argumentText === undefined ? toFind("the arguments") : all, words };
     };
   }
 

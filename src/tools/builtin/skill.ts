@@ -10,7 +10,7 @@ export const skill = defineTool({
   readOnlyRoles: ["child", "planner"],
   display: { subjectArgument: "name" },
   isAvailable: ({ hasSkills }) => hasSkills,
-  parameters: { name: { type: "string", min: 1 } },
+  parameters: { name: { type: "string", min: 1 }, args: { type: "string", optional: true, unlisted: true, max: 4000 } },
   effect: ({ name }) => ({ subject: name }),
-  run: ({ name }, { services }) => services.loadSkill(name),
+  run: ({ name, args }, { services }) => services.loadSkill(name, args),
 });

@@ -190,7 +190,7 @@ export const ARGUMENTS: Record<string, ArgumentHabits> = {
   remove_path: { renames: { path: PATH }, harmless: { recursive: [true] } },
   job: { renames: { id: "job_id bash_id shell_id task_id session_id" }, convert: [timeoutIn("either"), jobAction] },
   todo_write: { renames: { todos: "plan" }, harmless: { merge: [false] }, convert: [todoItems] },
-  skill: { renames: { name: "skill command" }, harmless: { args: [""] } },
+  skill: { renames: { name: "skill command", args: "arguments" } },
   subagent: { renames: { prompt: "task", background: "run_in_background" }, convert: [agentType, isolation] },
   fetch_url: { harmless: { format: ["text", "markdown"], timeout: ANY }, convert: [urlFromPrompt] },
   ask_user: { convert: [singleQuestion] },
