@@ -85,6 +85,49 @@ test("a yes that comes before the service has confirmed the question is not miss
   await ask("yes", /^echo yes$/);
 });
 
+/** Returns a function that moves the clock on, for the daemon and the mocks alike. */
+function clockOf(t) {
+  const realNow = Date.now;
+  let skippedMs = 0;
+  t.mock.method(Date, "now", () => realNow() + skippedMs);
+  return (ms) => (skippedMs += ms);
+}
+
+test("a yes that is sent twice does not approve the next call, and one that took time to read does", async (t) => {
+  const skip = clockOf(t);
+  const { box, ask } = await serving(t, [...["a", "b", "c", "d"].map(touch), { text: "over" }], ASKS);
+  await ask("go", /touch a/);
+  const second = await ask("yes", /touch b/);
+  await ask("yes", /may be for an earlier question/);
+  skip(5000);
+  await ask("yes", /may be for an earlier question/);
+  assert.ok(!box.exists("b"));
+  await ask(`yes ${codeOf(second)}`, /touch c/);
+  skip(5000);
+  await ask("yes", /touch d/);
+  // This one is written at once, and is slow to arrive.
+  const at = Date.now();
+  skip(8000);
+  await ask("yes", /may be for an earlier question/, { at });
+  await ask("no", /^over/);
+  assert.deepEqual(["a", "b", "c", "d"].map(box.exists), [true, true, true, false]);
+});
+
+test("nor does a yes that repeats a prompt, a button or an answer to the model", async (t) => {
+  const steps = [...["a", "b"].map(touch), calling("ask_user", { question: "Go on?" }), touch("c"), { text: "over" }];
+  const { mock, box, ask, next } = await serving(t, steps, ASKS);
+  const first = await ask("yes", /touch a/);
+  await ask("yes", /may be for an earlier question/);
+  mock.press(first, first.buttons[0].value);
+  await next(/touch b/);
+  await ask("yes", /may be for an earlier question/);
+  await ask("no", /Go on\?/);
+  await ask("yes", /touch c/);
+  await ask("yes", /may be for an earlier question/);
+  await ask("no", /^over/);
+  assert.deepEqual(["a", "b", "c"].map(box.exists), [true, false, false]);
+});
+
 test("no answer is a no, and a late yes does not approve the next call", async (t) => {
   function patiently() {
     daemon.config.approval_timeout_ms = 60_000;

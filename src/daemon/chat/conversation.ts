@@ -275,11 +275,10 @@ export function createConversation(context: ChatContext, key: string, onIdle: ()
   const conversation: Conversation = {
     questions,
     take(entry) {
-      const { text, sender } = entry.message;
-      const action = ownActionOf(parseSlash(text)?.name ?? "");
+      const action = ownActionOf(parseSlash(entry.message.text)?.name ?? "");
       const stopped = action === "stop" || action === "new" ? stop() : "";
       const task = { entry, signal: stopper.signal };
-      questions.closeMenus(sender.id);
+      questions.notePrompt(entry.message);
       async function step(): Promise<Rest> {
         if (action !== "new") return route(task);
         await session.leave();

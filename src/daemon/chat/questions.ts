@@ -11,6 +11,7 @@ import type { ChatOrigin } from "../../host/schedules/store.ts";
 import { type ButtonPress, ChannelError, type IncomingMessage } from "../channels/channel.ts";
 import type { Bot } from "./bot.ts";
 import type { ChatContext } from "./context.ts";
+import { isSmallTalk, readYesOrNo } from "./yes-or-no.ts";
 
 /** A question for a chat. */
 export type ChatQuestion = {
@@ -36,7 +37,9 @@ export type ChatQuestions = {
   press(bot: Bot, press: ButtonPress): void;
   /** Returns a sentence that reminds a user of the yes-or-no question that waits for them, if one does. */
   reminderFor(user: string): string | undefined;
-  /** Withdraws a user's menus, or everyone's, since they have gone on to something else. */
+  /** Takes note of a message that answers no question. Its sender has gone on to something else, so their menus close. */
+  notePrompt(message: IncomingMessage): void;
+  /** Withdraws a user's menus, or everyone's. */
   closeMenus(user?: string): void;
 };
 
@@ -44,22 +47,24 @@ type Open = ChatQuestion & {
   id: string;
   /** Names it in a typed answer. */
   code: string;
-  /** Since when it may have been seen, and since when it surely can be. */
+  /** When its last piece was handed to the service, or once it `isConfirmed`, when the service said that it was sent. */
   shownAt?: number;
   isConfirmed?: boolean;
+  /** A yes has been refused, so only one that names the question counts. */
+  needsCode?: boolean;
   /** The messages that it was sent in. */
   sentIds: string[];
   settle(answer: ChatAnswer): void;
 };
 
-const YES = /^(?:y|yes|ok|okay|allow|approve|是|是的|好|好的|可以|同意|允许|批准)(?:\s+(\d{4}))?[.!。！]?$/i;
-const NO = /^(?:n|no|deny|否|不|不要|不行|拒绝)(?:\s+(\d{4}))?(?:[.!。！]?$|\s*[,:，：]\s*(.+))/is;
-/** Of those, what people in a group say to each other all day. */
-const SMALL_TALK = /^(?:ok|好|可以)/i;
 const MAX_BUTTONS = 8;
 /** How far a service's clock may be behind this machine's. */
 const CLOCK_MARGIN_MS = 10_000;
+/** A yes that is written sooner than this after a question was already being typed when the question came. */
+const READING_MS = 3000;
 const RETRY_MS = 1000;
+
+const wordsOf = ({ text, transcript }: IncomingMessage): string => text || transcript || "";
 
 function fullText({ text, kind, options, code }: Open): string {
   const numbered = options.map((label, index) => `${index + 1}. ${label}`).join("\n");
@@ -76,8 +81,18 @@ const repliesTo = ({ sentIds, code }: Open, { quoted, isAddressed }: IncomingMes
 export function createChatQuestions({ bot, config, outbox, log }: ChatContext): ChatQuestions {
   const { channel } = bot;
   const open = new Set<Open>();
-  /** How the last yes-or-no question ended. A bare yes that comes late, or twice, was meant for that one. */
-  let previous: "answered" | "unanswered" | undefined;
+  /** The last yes or no, or the lack of one. A bare yes that comes twice, or late, belongs with that. */
+  let previous: "yes" | "no" | "unanswered" | undefined;
+  /** The least time from a message's stamp to its arrival. Adding it turns the service's time into this machine's. */
+  let clockLagMs = CLOCK_MARGIN_MS;
+
+  function noteWords(words: string): void {
+    if (readYesOrNo(words)?.isYes && previous !== "unanswered") previous = "yes";
+  }
+
+  function noteClock({ sentAt }: IncomingMessage): void {
+    clockLagMs = Math.min(clockLagMs, Date.now() - sentAt);
+  }
 
   /** Sends a question, and returns its last piece with that piece's id. */
   async function show(question: Open, closed: AbortSignal): Promise<{ id: string; piece: string } | undefined> {
@@ -101,7 +116,7 @@ export function createChatQuestions({ bot, config, outbox, log }: ChatContext): 
         };
         const sentId = await channel.sendText(to.chat, piece, sendOptions);
         question.sentIds.push(sentId);
-        question.isConfirmed = isLast;
+        if (isLast) Object.assign(question, { shownAt: Date.now(), isConfirmed: true });
         if (isLast) return hasButtons && channel.capabilities.hasButtons ? { id: sentId, piece } : undefined;
         index++;
       } catch (error) {
@@ -124,7 +139,8 @@ export function createChatQuestions({ bot, config, outbox, log }: ChatContext): 
       sentIds: [],
       settle(answer) {
         if (!open.delete(question)) return;
-        if (given.kind === "yes_no") previous = answer.problem ? "unanswered" : "answered";
+        if (given.kind !== "yes_no") noteWords(answer.text ?? "");
+        else previous = answer.problem ? "unanswered" : answer.index === 0 ? "yes" : "no";
         clearTimeout(timer);
         given.signal.removeEventListener("abort", withdraw);
         closer.abort();
@@ -152,30 +168,33 @@ export function createChatQuestions({ bot, config, outbox, log }: ChatContext): 
     return answer;
   }
 
+  /** Whether a yes that does not name a question can only be meant for this one. */
+  function isClearlyFor({ shownAt, isConfirmed, needsCode }: Open, { sentAt, quoted }: IncomingMessage): boolean {
+    if (quoted || needsCode || shownAt === undefined || previous === "unanswered") return false;
+    if (previous && !isConfirmed) return false;
+    return previous === "yes" ? sentAt + clockLagMs >= shownAt + READING_MS : sentAt > shownAt - CLOCK_MARGIN_MS;
+  }
+
   function matchYesOrNo(question: Open, message: IncomingMessage): (() => void) | undefined {
-    const { text, transcript, sentAt, id, quoted, isAddressed } = message;
-    const words = text || transcript || "";
-    const [isNo, codeOfNo, advice] = NO.exec(words) ?? [];
-    const [isYes, code = codeOfNo] = YES.exec(words) ?? [];
-    if (!isYes && !isNo) return undefined;
+    const { id, quoted, isAddressed } = message;
+    const answer = readYesOrNo(wordsOf(message));
+    if (!answer) return undefined;
+    const { isYes, code, advice } = answer;
     if (code && code !== question.code) return () => outbox.notify(question.to, `Question ${code} is not open.`, id);
     const isNamed = Boolean(code) || repliesTo(question, message);
     // It was said to someone else in the group.
-    if (!isNamed && !isAddressed && (quoted || SMALL_TALK.test(words))) return undefined;
-    if (isNo) return () => question.settle({ index: question.options.length - 1, text: advice });
-    const isAfterIt = question.shownAt !== undefined && sentAt > question.shownAt - CLOCK_MARGIN_MS;
-    const isUnambiguous = previous === undefined || (previous === "answered" && question.isConfirmed);
-    if (isNamed || (!quoted && isAfterIt && isUnambiguous)) return () => question.settle({ index: 0 });
-    return () =>
-      outbox.notify(
-        question.to,
-        'That may be for an earlier question. Add the number of the one you mean, as in "yes 1234".',
-        id,
-      );
+    if (!isNamed && !isAddressed && (quoted || isSmallTalk(wordsOf(message)))) return undefined;
+    if (!isYes) return () => question.settle({ index: question.options.length - 1, text: advice });
+    if (isNamed || isClearlyFor(question, message)) return () => question.settle({ index: 0 });
+    return () => {
+      question.needsCode = true;
+      const notice = 'That may be for an earlier question. Add the number of the one you mean, as in "yes 1234".';
+      outbox.notify(question.to, notice, id);
+    };
   }
 
   function matchChoice(question: Open, message: IncomingMessage, isForBot: boolean): (() => void) | undefined {
-    const text = message.text || message.transcript || "";
+    const text = wordsOf(message);
     const isForSomeoneElse = message.quoted && !message.isAddressed && !repliesTo(question, message);
     if (question.shownAt === undefined || isForSomeoneElse) return undefined;
     const index = /^\d+$/.test(text) ? Number(text) - 1 : -1;
@@ -184,9 +203,21 @@ export function createChatQuestions({ bot, config, outbox, log }: ChatContext): 
     return isOwnAnswer ? () => question.settle({ text }) : undefined;
   }
 
+  function closeMenus(user?: string): void {
+    for (const { kind, to, settle } of open)
+      if (kind === "menu" && (user ?? to.user) === to.user) settle({ problem: "Closed." });
+  }
+
   return {
     ask,
+    closeMenus,
+    notePrompt(message) {
+      noteClock(message);
+      noteWords(wordsOf(message));
+      closeMenus(message.sender.id);
+    },
     match(message, isForBot) {
+      noteClock(message);
       if (message.attachments.length > 0) return undefined;
       const own = [...open].filter(({ to }) => to.user === message.sender.id).reverse();
       return own
@@ -204,10 +235,6 @@ export function createChatQuestions({ bot, config, outbox, log }: ChatContext): 
     reminderFor(user) {
       const waiting = [...open].find(({ kind, to }) => kind === "yes_no" && to.user === user);
       return waiting && `Question ${waiting.code} is still open: reply yes, no, or "no, REASON".`;
-    },
-    closeMenus(user) {
-      for (const { kind, to, settle } of open)
-        if (kind === "menu" && (user ?? to.user) === to.user) settle({ problem: "Closed." });
     },
   };
 }
