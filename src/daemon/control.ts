@@ -1,6 +1,7 @@
 // Starts and stops the daemon from another process.
 
 import { spawn, spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Environment } from "../base/environment.ts";
@@ -58,12 +59,18 @@ export async function startDaemon(env: Environment, cwd: string): Promise<Daemon
   throw new UsageError(`The daemon did not start. ${reason}`);
 }
 
+/** Whether a daemon has ended. Linux forgets a process's command line a moment before that, so its state counts too. */
+function hasExited(pid: number): boolean {
+  const stat = ignoreErrors(() => readFileSync(`/proc/${pid}/stat`, "utf8"));
+  return stat ? /\) [ZX] [^)]*$/.test(stat) : !mayBeDaemon(pid);
+}
+
 /** Stops the daemon, and waits until it has ended. Returns whether it was running. */
 export async function stopDaemon(env: Environment): Promise<boolean> {
   const pid = findDaemon(env);
   if (!pid) return false;
   ignoreErrors(() => process.kill(pid, "SIGTERM"));
-  for (const deadline = Date.now() + STOP_MS; mayBeDaemon(pid); await sleep(POLL_MS)) {
+  for (const deadline = Date.now() + STOP_MS; !hasExited(pid); await sleep(POLL_MS)) {
     if (Date.now() > deadline && isDaemon(pid)) ignoreErrors(() => process.kill(pid, "SIGKILL"));
     if (Date.now() > deadline + START_MS) throw new UsageError(`The daemon (pid ${pid}) does not stop.`);
   }
