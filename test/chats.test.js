@@ -1,10 +1,10 @@
 // What the daemon does in a chat: sessions, groups, the queue, commands, files and delivery.
 
 import assert from "node:assert/strict";
-import { globSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { globSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { KEY, PNG, until } from "./support/box.js";
+import { KEY, PNG, until, writeFiles } from "./support/box.js";
 import { MOCKS, writeChannels } from "./support/chat/channel.js";
 import { chatScenario, held, serving } from "./support/chat/daemon.js";
 import { telegramError } from "./support/chat/telegram.js";
@@ -41,6 +41,7 @@ for (const [service, title] of Object.entries({ feishu: "Feishu", weixin: "WeCha
     assert.ok(raw.includes(saved));
     assert.deepEqual([readFileSync(saved, "utf8"), statSync(saved).mode & 0o777], ["content", 0o600]);
     assert.ok(mock.sent.every(({ chat }) => chat === first.chat));
+    for (const path of stored(box, "channels/*.json")) assert.doesNotMatch(readFileSync(path, "utf8"), /a stranger/);
   });
 }
 
@@ -62,6 +63,29 @@ test("several services run at once, each with its own sessions, which a terminal
   await ask("meanwhile", /open in a terminal/);
   await resumed.close();
   await ask("afterwards", /^echo afterwards$/);
+});
+
+test("a chat whose saved choices cannot be read runs nothing in a higher mode, until /new", async (t) => {
+  const { box, ask, prompts } = await serving(t);
+  await ask("/mode ask", /ask/);
+  await closed(box);
+  const [file] = stored(box, "channels/chats/*.json");
+  const newer = readFileSync(file, "utf8").replace('"version":1', '"version":2');
+  writeFileSync(file, newer);
+  await ask("first", /from a newer flash/);
+  assert.equal(readFileSync(file, "utf8"), newer);
+  await ask("/new", /new session/);
+  await ask("second", /^echo second$/);
+  assert.deepEqual(prompts(), ["second"]);
+});
+
+test("old files are cleared from the inbox, also where an archive has been unpacked", async (t) => {
+  const { box, serve } = await chatScenario(t);
+  const folder = join(box.home, ".config/flashlite/inbox/chat");
+  writeFiles(folder, { "a.zip": "", "m/kept": "", "z.zip": "" });
+  for (const name of ["a.zip", "m", "z.zip"]) utimesSync(join(folder, name), 0, 0);
+  await serve();
+  assert.deepEqual(stored(box, "inbox/*/*"), [join(folder, "m")]);
 });
 
 test("an empty allow_from admits nobody, and allow_chat only narrows it", async (t) => {

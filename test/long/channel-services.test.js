@@ -326,6 +326,8 @@ describe("WeChat", () => {
     assert.equal(await find({ token: "another-login" }), undefined);
     writeFileSync(file, '{"version": 1, "cur');
     assert.equal(await find(), undefined);
+    writeFileSync(file, '{"version": 2}');
+    assert.match((await connect(t, mock, { box, listens: false })).log.join(), /a newer flash wrote it/);
   });
 
   test("a refused send is not repeated, and works once the user writes again", async (t) => {

@@ -61,7 +61,9 @@ export const receivedFilesFolder = (env: Environment): string => join(configFold
 function removeOlder(folder: string, pattern: string, ageMs: number): void {
   for (const name of globSync(pattern, { cwd: folder })) {
     const path = join(folder, name);
-    if (Date.now() - lstatSync(path).mtimeMs > ageMs) rmSync(path, { force: true });
+    const stats = lstatSync(path);
+    // A folder there is someone's work, such as an unpacked archive.
+    if (!stats.isDirectory() && Date.now() - stats.mtimeMs > ageMs) rmSync(path, { force: true });
   }
 }
 

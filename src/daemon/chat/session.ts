@@ -67,12 +67,15 @@ export function createChatSession(
   onEvent: (event: Event, session: Session) => void,
 ): ChatSession {
   const records = openRecordFolder(join(channelStateFolder(env), "chats"), { version: 1, schema: CHAT_STATE }, log);
-  let stored = records.read(key) ?? {};
+  const saved = records.read(key);
+  let stored = saved ?? {};
+  let isUnreadable = !saved && records.has(key);
   let session: Session | undefined;
 
   function store(state: ChatState): void {
-    if (JSON.stringify(state) !== JSON.stringify(stored)) records.write(key, state);
+    if (isUnreadable || JSON.stringify(state) !== JSON.stringify(stored)) records.write(key, state);
     stored = state;
+    isUnreadable = false;
   }
 
   async function openSession(resume: string | undefined): Promise<Session> {
@@ -101,6 +104,9 @@ export function createChatSession(
     current: () => session,
     async open() {
       if (session) return session;
+      // The chat may have chosen a lower mode, or a profile that limits the model.
+      if (isUnreadable)
+        throw new UsageError("This chat's saved choices are damaged, or from a newer flash. /new starts afresh.");
       const opened = await openSession(stored.session);
       session = opened;
       opened.subscribe((event) => onEvent(event, opened));

@@ -23,7 +23,7 @@ const MAX_POLL_MS = 300_000;
 function open(settings: ChannelSettings<"weixin">, context: AdapterContext): Service {
   const { http, timing, logFailure } = context;
   http.hide(settings.token);
-  const state = openState(context.env, settings.token);
+  const state = openState(settings, context);
   const call = (path: string, request: Request) => callGateway(settings, context, path, request);
   let nextSendAt = 0;
 

@@ -2,24 +2,18 @@
 // a reply to each user must carry, and recent messages, since a quote may name one only by its id.
 
 import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import type { Environment } from "../../../base/environment.ts";
-import { ignoreErrors } from "../../../base/errors.ts";
-import { writeAtomically } from "../../../base/files.ts";
-import { parseJson } from "../../../base/json.ts";
-import { anyObject, type Infer, integer, list, number, object, oneOf, string } from "../../../base/schema.ts";
+import { openRecordFolder } from "../../../base/record-folder.ts";
+import { anyObject, type Infer, list, number, object, oneOf, string } from "../../../base/schema.ts";
 import { clip } from "../../../base/text.ts";
-import { channelStateFolder } from "../../../config/channels.ts";
+import { type ChannelSettings, channelStateFolder } from "../../../config/channels.ts";
+import type { AdapterContext } from "../adapter.ts";
 import type { IncomingMessage, Quote } from "../channel.ts";
 
-const VERSION = 1;
 const LIMITS = { users: 500, messages: 200, textLength: 2000 };
 
 const attachment = object({ kind: oneOf(["image", "file"]), name: string(), source: anyObject });
 
 const STORED = object({
-  version: integer(VERSION, VERSION),
   /** A hash of the bot's token. What another login left is of no use. */
   login: string(),
   cursor: string(),
@@ -30,7 +24,7 @@ const STORED = object({
 });
 
 /** The state of one bot. Changes stay in memory until `save`. */
-export type WeixinState = {
+type WeixinState = {
   cursor(): string;
   /** Returns the token from a user's latest message. */
   contextToken(user: string): string | undefined;
@@ -42,12 +36,14 @@ export type WeixinState = {
 };
 
 /** Reads a bot's state. If the file is missing or unusable it starts afresh, and the gateway sends its backlog. */
-export function openState(env: Environment, token: string): WeixinState {
-  const file = join(channelStateFolder(env), "weixin.json");
+export function openState(
+  { token, allow_from }: ChannelSettings<"weixin">,
+  { env, logFailure }: AdapterContext,
+): WeixinState {
+  const records = openRecordFolder(channelStateFolder(env), { version: 1, schema: STORED }, logFailure);
   const login = createHash("sha256").update(token).digest("hex").slice(0, 16);
-  const stored = STORED.read(parseJson(ignoreErrors(() => readFileSync(file, "utf8")) ?? ""));
-  const state: Infer<typeof STORED> =
-    stored?.login === login ? stored : { version: VERSION, login, cursor: "", users: [], messages: [] };
+  const stored = records.read("weixin");
+  const state: Infer<typeof STORED> = stored?.login === login ? stored : { login, cursor: "", users: [], messages: [] };
 
   function remember(message: (typeof state.messages)[number]): void {
     const others = state.messages.filter(({ id }) => id !== message.id);
@@ -58,7 +54,9 @@ export function openState(env: Environment, token: string): WeixinState {
     cursor: () => state.cursor,
     contextToken: (user) => state.users.find(({ id }) => id === user)?.contextToken,
     noteReceived({ id, chat, sentAt, text, transcript, attachments }, contextToken) {
-      remember({ id, chat, senderId: chat, text: text || (transcript ?? ""), attachments });
+      // What a stranger writes is never stored.
+      if (allow_from.includes(chat))
+        remember({ id, chat, senderId: chat, text: text || (transcript ?? ""), attachments });
       // An old message that is delivered again must not bring back its old token.
       if (!contextToken || state.users.some((user) => user.id === chat && user.wroteAt > sentAt)) return;
       const others = state.users.filter((user) => user.id !== chat);
@@ -70,8 +68,7 @@ export function openState(env: Environment, token: string): WeixinState {
       return found && { senderId: found.senderId, text: found.text, attachments: found.attachments };
     },
     save(cursor = state.cursor) {
-      mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-      writeAtomically(file, JSON.stringify({ ...state, cursor }), 0o600);
+      records.write("weixin", { ...state, cursor });
       state.cursor = cursor;
     },
   };
