@@ -4,13 +4,14 @@ import * as fs from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { test } from "node:test";
 import { UsageError } from "../src/base/errors.ts";
+import { describeSkills } from "../src/extensions/catalog.ts";
 import { loadCommands } from "../src/extensions/commands.ts";
 import { parseFrontmatter } from "../src/extensions/frontmatter.ts";
 import { loadInstructions } from "../src/extensions/instructions.ts";
 import { appendMemory, loadMemory } from "../src/extensions/memory.ts";
 import { allowsTool } from "../src/extensions/profile.ts";
 import { loadProfiles } from "../src/extensions/profiles.ts";
-import { describeSkills, loadSkills, readSkill } from "../src/extensions/skills.ts";
+import { loadSkills, readSkill } from "../src/extensions/skills.ts";
 import { expandTemplate } from "../src/extensions/template.ts";
 import { createBox, writeFiles } from "./support/box.js";
 import { seeded } from "./support/random.js";
@@ -87,13 +88,16 @@ test("no value disturbs the next field or the body, and long runs do not stall t
   for (const piece of pieces) for (const start of ["", '"', "["]) check(`${start}${piece.repeat(20_000)}x]`);
 });
 
-test("with nothing set up, nothing is loaded or reported", () => {
+test("with nothing set up, nothing is loaded or reported", async () => {
   const { load, seen } = setUp({});
-  assert.deepEqual([load(loadInstructions).initial, load(loadMemory), describeSkills(load(loadSkills))], ["", "", ""]);
+  assert.deepEqual(
+    [(await load(loadInstructions)).initial, load(loadMemory), describeSkills(load(loadSkills))],
+    ["", "", ""],
+  );
   assert.deepEqual([load(loadCommands), load(loadProfiles).length, seen], [[], 11, {}]);
 });
 
-test("instructions run from the user's own down to the launch folder, each once", () => {
+test("instructions run from the user's own down to the launch folder, each once", async () => {
   const { load, seen, path } = setUp(
     {
       "AGENTS.md": "M_above",
@@ -107,17 +111,17 @@ test("instructions run from the user's own down to the launch folder, each once"
     },
     { "project/CLAUDE.md": "project/AGENTS.md", [`${OWN}/AGENTS.md`]: "outside/dotfiles.md" },
   );
-  const { initial } = load(loadInstructions, "project/app");
+  const { initial } = await load(loadInstructions, "project/app");
   assert.deepEqual(marksIn(initial), ["M_global", "M_root", "M_app", "M_claude", "M_local"]);
   assert.ok(initial.includes(`from="${path("project/AGENTS.md")}" for="${path("project")}"`));
   assert.match(seen["project/CLAUDE.md"], /^skipped: it is already loaded/);
   assert.match(seen["project/.claude/CLAUDE.md"], /^skipped: it is a copy/);
   assert.match(seen["home/.claude/CLAUDE.md"], /^skipped: it is shadowed/);
   fs.rmSync(path(`${OWN}/AGENTS.md`));
-  assert.deepEqual(marksIn(load(loadInstructions).initial), ["M_fallback", "M_root"]);
+  assert.deepEqual(marksIn((await load(loadInstructions)).initial), ["M_fallback", "M_root"]);
 });
 
-test("imports stay in the project, out of code and within four steps", () => {
+test("imports stay in the project, out of code and within four steps", async () => {
   const chain = [1, 2, 3, 4, 5].map((n) => [`project/d/${n}.md`, `M_${n} @${n + 1}.md @../AGENTS.md`]);
   const { load, seen } = setUp({
     ...Object.fromEntries(chain),
@@ -129,14 +133,14 @@ test("imports stay in the project, out of code and within four steps", () => {
     "outside/x.md": "M_outside",
     "home/y.md": "M_home",
   });
-  const { initial } = load(loadInstructions, "project", (real) => !real.endsWith(".env"));
+  const { initial } = await load(loadInstructions, "project", (real) => !real.endsWith(".env"));
   assert.deepEqual(marksIn(initial), ["M_1", "M_notes", "M_2", "M_3", "M_4"]);
   assert.match(seen["project/d/5.md"], /4 deep/);
   assert.match(seen["project/.env"], /not permitted/);
   assert.match(seen["outside/x.md"], /outside the project/);
 });
 
-test("long instructions are cut with a notice, the farthest first", () => {
+test("long instructions are cut with a notice, the farthest first", async () => {
   const long = (mark) => `${mark}\n${"Keep it tidy — always.\n".repeat(1000)}M_end`;
   const { load, seen } = setUp({
     "project/AGENTS.md": long("M_root"),
@@ -144,14 +148,14 @@ test("long instructions are cut with a notice, the farthest first", () => {
     "project/a/b/AGENTS.md": long("M_b"),
     "project/a/b/c/AGENTS.md": "M_c",
   });
-  const { initial } = load(loadInstructions, "project/a/b/c");
+  const { initial } = await load(loadInstructions, "project/a/b/c");
   assert.deepEqual(marksIn(initial), ["M_a", "M_b", "M_c"]);
   assert.equal(initial.match(/(?:always\.|>\n)\n\[Cut/g).length, 3);
   assert.ok(Buffer.byteLength(initial) < 33 * 1024);
   assert.match(seen["project/AGENTS.md"], /^warning: it is cut short/);
 });
 
-test("a deeper folder's instructions are given once, and again when forgotten", () => {
+test("a deeper folder's instructions are given once, and again when forgotten", async () => {
   const { load, path } = setUp({
     "project/AGENTS.md": "M_root",
     "project/a/AGENTS.md": "M_a @../AGENTS.md",
@@ -160,16 +164,16 @@ test("a deeper folder's instructions are given once, and again when forgotten", 
     "project/node_modules/p/AGENTS.md": "M_dependency",
     "outside/AGENTS.md": "M_outside",
   });
-  const { below, forget } = load(loadInstructions);
-  const marks = (name) => marksIn(below(path(name)));
-  assert.deepEqual(marks("project/a/b/x.js"), ["M_a", "M_b"]);
+  const { below, forget } = await load(loadInstructions);
+  const marks = async (name) => marksIn(await below(path(name)));
+  assert.deepEqual(await marks("project/a/b/x.js"), ["M_a", "M_b"]);
   for (const name of ["project", "project/a/b/new.js", "project/node_modules/p/x.js", "outside/x"])
-    assert.equal(below(path(name)), "");
+    assert.equal(await below(path(name)), "");
   forget();
-  assert.deepEqual([marks("project/a"), marks("project/a/b")], [["M_a"], ["M_b"]]);
+  assert.deepEqual([await marks("project/a"), await marks("project/a/b")], [["M_a"], ["M_b"]]);
 });
 
-test("no loader follows a project's link out of it, or to its secrets", () => {
+test("no loader follows a project's link out of it, or to its secrets", async () => {
   const files = [
     "AGENTS.md",
     ".flashlite/memory.md",
@@ -178,19 +182,19 @@ test("no loader follows a project's link out of it, or to its secrets", () => {
     ".claude/agents/x.md",
   ];
   const loaders = [loadInstructions, loadMemory, loadCommands, loadSkills, loadProfiles];
-  const check = (links, root = "project") => {
+  const check = async (links, root = "project") => {
     const secrets = ["outside/x.md", "outside/memory.md", "outside/skills/x.md", "project/.env", "home/x.md"];
     const { load, seen, path } = setUp(Object.fromEntries(secrets.map((name) => [name, "M_secret"])), links);
     fs.mkdirSync(path("home/.git"));
-    const loaded = loaders.map((loader) => load(loader, root, (real) => !real.endsWith(".env")));
+    const loaded = await Array.fromAsync(loaders, (loader) => load(loader, root, (real) => !real.endsWith(".env")));
     assert.doesNotMatch(JSON.stringify(loaded), /M_secret/);
     assert.ok(Object.values(seen).filter((line) => line.startsWith("warning")).length >= Object.keys(links).length);
   };
   const linksTo = (target, root = "project") => Object.fromEntries(files.map((name) => [`${root}/${name}`, target]));
-  check(linksTo("outside/x.md"));
-  check(linksTo("project/.env"));
-  check(linksTo("home/x.md", "home/download"), "home/download");
-  check({ "project/.flashlite": "outside", "project/.claude/commands": "outside" });
+  await check(linksTo("outside/x.md"));
+  await check(linksTo("project/.env"));
+  await check(linksTo("home/x.md", "home/download"), "home/download");
+  await check({ "project/.flashlite": "outside", "project/.claude/commands": "outside" });
 });
 
 test("a bad file is a warning, and its neighbours load", () => {

@@ -35,7 +35,7 @@ async function open(t, files, { steps = always(OK), own = {}, settings, mode = "
   return { box, project, endpoint, warnings, say, ...session };
 }
 
-test("rule files apply always, to the files that they name, or by their description", () => {
+test("rule files apply always, to the files that they name, or by their description", async () => {
   const box = createBox({
     ".claude/rules/deep/all.md": "M_always",
     ".claude/rules/api.md": md('paths:\n  - "src/api/**/*.{ts,tsx}"\n  - "!**/*.d.ts"', "M_api"),
@@ -54,27 +54,27 @@ test("rule files apply always, to the files that they name, or by their descript
   });
   writeFiles(box.home, { ".claude/rules/own.md": "M_own" });
   const reasons = [];
-  const instructions = loadInstructions(
+  const instructions = await loadInstructions(
     box.location,
     ({ status, reason }) => status !== "loaded" && reasons.push(reason),
     () => true,
   );
   assert.deepEqual(marksIn(instructions.initial), ["M_own", "M_on", "M_listed", "M_always", "M_description"]);
   assert.match(reasons.join("|"), /outside the project.*fetches no.*manual rule.*not permitted/);
-  const at = (path) => marksIn(instructions.below(box.path(path))).join();
+  const at = async (path) => marksIn(await instructions.below(box.path(path))).join();
   const visits = ["src/api/a.d.ts", "src/api/v/a.ts", "src/api/v/a.ts", "x/a.md", "docs/a", "x/a.py", "pkg/lib/a.c"];
-  assert.deepEqual(visits.map(at), ["", "M_api", "", "", "M_top", "M_py", "M_near"]);
+  assert.deepEqual(await Array.fromAsync(visits, at), ["", "M_api", "", "", "M_top", "M_py", "M_near"]);
   instructions.forget();
-  assert.equal(at("x/a.py"), "M_py");
+  assert.equal(await at("x/a.py"), "M_py");
 });
 
-test("rule files that do not fit are named, and never crowd out the user's own instructions", () => {
+test("rule files that do not fit are named, and never crowd out the user's own instructions", async () => {
   const rules = Array.from({ length: 5 }, (_, n) => [`.claude/rules/${n}.md`, `M_${n} ${"word ".repeat(2400)}`]);
   const box = createBox(Object.fromEntries(rules));
   writeFiles(box.home, { ".claude/CLAUDE.md": "M_own" });
   const warnings = [];
   const report = ({ status, reason }) => status === "warning" && warnings.push(reason);
-  const { initial } = loadInstructions(box.location, report, () => true);
+  const { initial } = await loadInstructions(box.location, report, () => true);
   assert.deepEqual(marksIn(initial), ["M_0", "M_1", "M_own"]);
   assert.match(initial, /did not fit.*\n- .*2\.md\n- .*3\.md\n- .*4\.md$/);
   assert.match(warnings.join("|"), /^3 rule files found no room[^|]*$/);

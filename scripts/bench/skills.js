@@ -12,8 +12,9 @@ const RUNS = 15;
 const BODY = "Do this step with care — then check what it printed.\n".repeat(150);
 const PROBE = `
 const { importModule } = (await import(${JSON.stringify(import.meta.resolve("../boot.cjs"))})).default;
-const loaded = await importModule(${JSON.stringify(join(import.meta.dirname, "../../src/extensions/skills.ts"))});
-const { describeSkills, loadSkills } = loaded.namespace;
+const load = async (name) => (await importModule(${JSON.stringify(join(import.meta.dirname, "../../src/extensions/"))} + name)).namespace;
+const { describeSkills } = await load("catalog.ts");
+const { loadSkills } = await load("skills.ts");
 const start = performance.now();
 const skills = loadSkills({ root: process.cwd(), env: process.env }, () => {});
 describeSkills(skills);

@@ -85,7 +85,7 @@ async function compactNow(agent: Agent, focus: string, signal: AbortSignal): Pro
 async function measure(agent: Agent, signal: AbortSignal): Promise<ContextUsage> {
   const { conversation } = agent.log;
   // Before the first request there is no system prompt yet, so the one that would be sent is measured.
-  const setup = conversation.system ? undefined : buildSetup(agent, await openFeatures(agent).facts());
+  const setup = conversation.system ? undefined : await buildSetup(agent, await openFeatures(agent).facts());
   return measureContext({ agent, model: await currentModel(agent, signal) }, { ...conversation, ...setup });
 }
 

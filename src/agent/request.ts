@@ -11,7 +11,6 @@ import type { Entry } from "../sessions/record.ts";
 import type { Agent } from "./agent.ts";
 import { buildRequest } from "./context/budget.ts";
 import { learnFromUsage } from "./context/make-room.ts";
-import { withWrittenCalls } from "./text-calls.ts";
 import type { Turn } from "./turn-state.ts";
 import { createWarmer } from "./warm-up.ts";
 
@@ -100,7 +99,10 @@ export async function sendRequest(
     if (trialEntry) log.record(trialEntry);
     learnFromUsage(agent, reply.usage);
     const { stop, usage } = reply;
-    const given = stop === "end" && !request.answerOnly ? withWrittenCalls(reply.parts, request.tools) : reply.parts;
+    const mayHaveWrittenCalls = stop === "end" && !request.answerOnly;
+    const given = mayHaveWrittenCalls
+      ? (await import("./text-calls.ts")).withWrittenCalls(reply.parts, request.tools)
+      : reply.parts;
     const parts = given.map((part) =>
       isCut && part.type === "text" ? { ...part, text: redactCutText(part.text, agent.redactor) } : part,
     );

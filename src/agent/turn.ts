@@ -7,7 +7,7 @@ import { noteEntry } from "../sessions/conversation.ts";
 import { bytesPerResult } from "./context/budget.ts";
 import { syncSystemPrompt } from "./context/system-prompt.ts";
 import type { TurnEnd } from "./events.ts";
-import { createProgressCheck, type FinishedCall } from "./progress-checks.ts";
+import type { FinishedCall, ProgressCheck } from "./progress-checks.ts";
 import { askModel } from "./recovery.ts";
 import type { Turn } from "./turn-state.ts";
 import { recordAttachments, recordPrompt } from "./user-input.ts";
@@ -23,7 +23,7 @@ const NO_CHECKS: RoundChecks = { unfinished: async () => "continue", finished: a
 /** Runs rounds until the turn ends. When interrupted it throws, but only once every call has its result. */
 export async function runTurn(turn: Turn, checks = NO_CHECKS): Promise<TurnEnd> {
   const { maxRounds = Infinity, log, models, jobs } = turn.agent;
-  const checkProgress = createProgressCheck();
+  let checkProgress: ProgressCheck | undefined;
   let cutOffs = 0;
   for (let round = 0; round < maxRounds; round++) {
     const overBudget = models.checkBudget();
@@ -36,6 +36,7 @@ export async function runTurn(turn: Turn, checks = NO_CHECKS): Promise<TurnEnd> 
     turn.signal.throwIfAborted();
 
     const hasTools = turn.agent.role !== "chat" && log.conversation.tools.length > 0;
+    checkProgress ??= (await import("./progress-checks.ts")).createProgressCheck();
     const intervention = checkProgress({
       reply,
       finished,
@@ -59,7 +60,7 @@ export async function runTurn(turn: Turn, checks = NO_CHECKS): Promise<TurnEnd> 
 async function recordUpdates(turn: Turn): Promise<void> {
   const { agent } = turn;
   await syncSystemPrompt(turn);
-  const notes = [...agent.guidance.takeFolderNotes(), ...agent.jobs.takeNotices(bytesPerResult(turn))];
+  const notes = [...(await agent.guidance.takeFolderNotes()), ...agent.jobs.takeNotices(bytesPerResult(turn))];
   for (const note of notes) agent.log.record(note);
   for (const prompt of turn.steering.take()) {
     recordPrompt(agent, prompt);

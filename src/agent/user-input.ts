@@ -67,7 +67,7 @@ export async function recordAttachments(
       fitText(agent.redactor.text(text), Math.min(maxResultBytes, MAX_CONTENT_BYTES), agent.workspace.scratch),
     );
   if (skill) {
-    const loaded = agent.guidance.loadSkill(skill.name, { by: "user", argument: skill.argument });
+    const loaded = await agent.guidance.loadSkill(skill.name, { by: "user", argument: skill.argument });
     if (!loaded.ok) throw new UsageError(loaded.text);
     agent.log.record(noteEntry(`The user asks you to follow the skill ${skill.name}.`, loaded.text));
   }

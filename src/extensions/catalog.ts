@@ -1,6 +1,7 @@
 // Tells the model which skills or agents there are. A long list is shortened, so it can also be searched.
 
 import { clip } from "../base/text.ts";
+import type { Skill } from "./skills.ts";
 
 /** A skill or an agent, as the model chooses it. */
 export type CatalogEntry = { name: string; description: string };
@@ -34,6 +35,18 @@ export function formatCatalog(entries: readonly CatalogEntry[], argument?: strin
   });
   const more = names.length < entries.length ? ` [and ${entries.length - names.length} more]` : "";
   return `${howToSearch}${names.join(" ")}${more}`;
+}
+
+/**
+ * Returns the list of skills for the system prompt, or an empty string if the model may use none. A model that has no
+ * skill tool is told their files.
+ */
+export function describeSkills(skills: readonly Skill[], hasTool = true): string {
+  const offered = skills.filter(({ isForModel }) => isForModel);
+  if (offered.length === 0) return "";
+  const entries = hasTool ? offered : offered.map(({ path, description }) => ({ name: path, description }));
+  const how = hasTool ? "load it with the skill tool" : "read its file";
+  return `Skills. When one fits the task, ${how} before you start:\n${formatCatalog(entries, hasTool ? "skill's name" : undefined)}`;
 }
 
 /** Finds an entry by its name. A plugin's `PLUGIN:NAME` also answers to `NAME`, unless another does too. */

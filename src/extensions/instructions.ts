@@ -10,9 +10,8 @@ import { clip, plural } from "../base/text.ts";
 import { configFolder, type ProjectLocation, projectFolders } from "../config/paths.ts";
 import type { Skipped } from "./definitions.ts";
 import { type FileReporter, type Reporter, reporterFor } from "./diagnostics.ts";
-import { parseFrontmatter } from "./frontmatter.ts";
 import { type SetupFolder, setupFolders, setupFoldersIn, sourcesIn } from "./layouts.ts";
-import { type RuleFile, ruleFilesOf } from "./rule-files.ts";
+import type { RuleFile } from "./rule-files.ts";
 import {
   type Excerpt,
   excerpt,
@@ -26,11 +25,11 @@ import {
 } from "./sources.ts";
 
 /** The instruction files of one session. It remembers which of them the model has been given. */
-type Instructions = {
+export type Instructions = {
   /** The text for the system prompt: the user's own files, and those from the project's root and above. */
   initial: string;
   /** Returns the instructions not given yet from the folders below the root, down to this file or folder, and the rules for this file. */
-  below(real: string): string;
+  below(real: string): Promise<string>;
   /** Forgets what `below` has returned, so that it is given again after a compaction or a rewind. */
   forget(): void;
 };
@@ -49,10 +48,15 @@ type FileGroup = {
 /** An instruction file to read, and how many imports led to it. */
 type PendingFile = Source & { depth: number; isRule?: boolean };
 
+type ReadFile = Excerpt & { real: string };
+
+/** Says whether the permission rules allow reading a real path. */
+type MayRead = (real: string) => Promise<boolean>;
+
 type ReadContext = {
   env: Environment;
   reportFile: FileReporter;
-  mayRead: (real: string) => boolean;
+  mayRead: MayRead;
   /** The files that the model has been given: each real path, with the path that the model was shown. */
   given: Map<string, string>;
 };
@@ -103,21 +107,21 @@ const pointersTo = (heading: string, lines: string[]): string[] =>
   lines.length > 0 ? [clip([heading, ...lines].join("\n- "), MAX_POINTER_CHARS)] : [];
 
 /** Reads `groups`, which are nearest first, into one text for the model. */
-function readGroups(groups: FileGroup[], { env, reportFile, mayRead, given }: ReadContext): string {
+async function readGroups(groups: FileGroup[], { env, reportFile, mayRead, given }: ReadContext): Promise<string> {
   let bytesLeft = MAX_TOTAL_BYTES;
   const withoutRoom: string[] = [];
 
   /** Reads a file, unless it would add nothing. `pathByText` has the files of its group that were read before it. */
-  function readNewFile(file: PendingFile, pathByText: Map<string, string>): (Excerpt & { real: string }) | Skipped {
+  async function readNewFile(file: PendingFile, pathByText: Map<string, string>): Promise<ReadFile | Skipped> {
     const real = resolveSource(file);
     if (given.has(real)) return { skipped: `it is already loaded as ${given.get(real)}` };
     if (file.depth > MAX_IMPORT_DEPTH) return { skipped: `imports go only ${MAX_IMPORT_DEPTH} deep` };
     const mayBeAnyFile = file.depth > 0 || (file.boundary && (file.isRule || real !== file.path));
-    if (mayBeAnyFile && (HOLDS_SECRETS.test(real) || !mayRead(real))) {
+    if (mayBeAnyFile && (HOLDS_SECRETS.test(real) || !(await mayRead(real)))) {
       throw new Error("reading it is not permitted");
     }
     const { text: whole, isCut } = readExcerpt(real, MAX_FILE_BYTES);
-    const text = file.isRule ? parseFrontmatter(whole).body : whole;
+    const text = file.isRule ? (await import("./frontmatter.ts")).parseFrontmatter(whole).body : whole;
     if (!text) return { skipped: "it is empty" };
     if (pathByText.has(text)) return { skipped: `it is a copy of ${pathByText.get(text)}` };
     given.set(real, file.path);
@@ -129,14 +133,14 @@ function readGroups(groups: FileGroup[], { env, reportFile, mayRead, given }: Re
     return { real, text, isCut };
   }
 
-  function readGroup({ scope, sources, boundary, areRules }: FileGroup): string[] {
+  async function readGroup({ scope, sources, boundary, areRules }: FileGroup): Promise<string[]> {
     const sections: string[] = [];
     const pathByText = new Map<string, string>();
     // Imports are added to this list while it is being read.
     const pending: PendingFile[] = sources.map((source) => ({ ...source, depth: 0, isRule: areRules }));
     for (const file of pending) {
       try {
-        const read = readNewFile(file, pathByText);
+        const read = await readNewFile(file, pathByText);
         if ("skipped" in read) {
           reportFile(file.path, "skipped", read.skipped);
           continue;
@@ -163,7 +167,8 @@ function readGroups(groups: FileGroup[], { env, reportFile, mayRead, given }: Re
     return sections;
   }
 
-  const sections = groups.map(readGroup).reverse().flat();
+  const sections: string[] = [];
+  for (const group of groups) sections.unshift(...(await readGroup(group)));
   const [first] = withoutRoom;
   if (first)
     reportFile(
@@ -189,15 +194,12 @@ function userGroup(boundary: string | undefined, reportFile: FileReporter, env: 
   return { scope: "every project", sources, boundary };
 }
 
-/**
- * Loads the instruction files for a session. `mayRead` says whether the permission rules allow reading a real path. It
- * is asked about imports, and about the targets of a project's links.
- */
-export function loadInstructions(
+/** Loads the instruction files for a session. `mayRead` is asked about imports, and the targets of a project's links. */
+export async function loadInstructions(
   project: ProjectLocation,
   report: Reporter,
-  mayRead: (real: string) => boolean,
-): Instructions {
+  mayRead: MayRead,
+): Promise<Instructions> {
   const { root, env } = project;
   const reportFile = reporterFor("instructions", report);
   const folders = projectFolders(root);
@@ -206,10 +208,15 @@ export function loadInstructions(
   const scoped = new Map<string, RuleFile>();
 
   /** Returns the text for these groups, followed by the rule files of some set-up folders. */
-  function readWithRules(groups: FileGroup[], setups: SetupFolder[], given: ReadContext["given"]): string {
+  async function readWithRules(
+    groups: FileGroup[],
+    setups: SetupFolder[],
+    given: ReadContext["given"],
+  ): Promise<string> {
     const described: string[] = [];
-    const ruleGroups = sourcesIn(setups, "rules", "config").map((source) => {
-      const files = ruleFilesOf(source, project, reportFile);
+    const ruleGroups: FileGroup[] = [];
+    for (const source of sourcesIn(setups, "rules", "config")) {
+      const files = (await import("./rule-files.ts")).ruleFilesOf(source, project, reportFile);
       for (const file of files) {
         if (file.globs) scoped.set(file.path, file);
         if (file.description) described.push(`${file.path}: ${file.description}`);
@@ -219,20 +226,20 @@ export function loadInstructions(
         if (when) reportFile(file.path, "loaded", when);
       }
       const sources = files.filter(({ globs, description }) => !globs && !description);
-      return { scope: source.projectFolder ?? "every project", sources, boundary, areRules: true } as const;
-    });
-    const text = readGroups([...groups, ...ruleGroups], { env, reportFile, mayRead, given });
+      ruleGroups.push({ scope: source.projectFolder ?? "every project", sources, boundary, areRules: true });
+    }
+    const text = await readGroups([...groups, ...ruleGroups], { env, reportFile, mayRead, given });
     return [text, ...pointersTo("Read each of these rules when it applies:", described)].join("\n").trim();
   }
 
   const inPrompt = new Map<string, string>();
   const groups = [...folders.map((folder) => groupIn(folder, boundary)), userGroup(boundary, reportFile, env)];
-  const initial = readWithRules(groups, setupFolders(project), inPrompt);
+  const initial = await readWithRules(groups, setupFolders(project), inPrompt);
   let given = new Map(inPrompt);
   const visited = new Set<string>();
   const triggered = new Set<string>();
 
-  function readDeeperFolders(real: string): string {
+  function readDeeperFolders(real: string): Promise<string> {
     const chain: string[] = [];
     for (let path = real; path !== root && isInside(root, path); path = dirname(path)) chain.push(path);
     // A dependency does not get to instruct the model.
@@ -248,7 +255,7 @@ export function loadInstructions(
     );
   }
 
-  function readRulesFor(real: string): string {
+  async function readRulesFor(real: string): Promise<string> {
     if (scoped.size === 0 || !statIfAny(real)?.isFile()) return "";
     const matching = [...scoped.values()].filter(({ path, globs }) => !triggered.has(path) && globs?.matches(real));
     for (const { path } of matching) triggered.add(path);
@@ -263,5 +270,9 @@ export function loadInstructions(
     visited.clear();
     triggered.clear();
   }
-  return { initial, below: (real) => `${readDeeperFolders(real)}\n${readRulesFor(real)}`.trim(), forget };
+  return {
+    initial,
+    below: async (real) => `${await readDeeperFolders(real)}\n${await readRulesFor(real)}`.trim(),
+    forget,
+  };
 }

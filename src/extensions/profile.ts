@@ -1,7 +1,9 @@
 // A profile is a prompt, a model, an effort, a choice of tools, and permission rules.
 
+import { dirname } from "node:path";
 import type { Effort } from "../config/schema.ts";
 import type { Rule } from "../policy/rule-syntax.ts";
+import type { TrustRequest } from "../policy/trust.ts";
 
 /** A role that the main agent or a child agent works in. */
 export type Profile = {
@@ -46,4 +48,18 @@ export function allowsTool(
   const hasMcpTools = tools.some((entry) => entry.startsWith("mcp__"));
   const comesWithMcpTools = hasMcpTools && ["mcp_find", "mcp_call"].includes(toolName);
   return (comesWithMcpTools || tools.some(matches)) && !withoutTools.some(matches);
+}
+
+/** Says what trusting a profile would let flash do, and which file or folder asks for that. */
+export function needsOfProfile({
+  name,
+  path = "",
+  isProject,
+  model,
+  rules = [],
+}: Profile): Omit<TrustRequest, "content"> {
+  const allowed = rules.filter(({ action }) => action === "allow").map(({ text }) => `allow ${text} under ${name}`);
+  const grants = isProject ? [...(model ? [`use the model ${model} for ${name}`] : []), ...new Set(allowed)] : [];
+  const [, config] = /^(.*\/opencode\.jsonc?)#/.exec(path) ?? [];
+  return config ? { file: config, part: "agents", grants } : { file: dirname(path), grants };
 }

@@ -7,7 +7,6 @@ import { objectOf, stringOf } from "../base/json.ts";
 import { expandHome, isInside } from "../base/paths.ts";
 import { oneLine, plural } from "../base/text.ts";
 import type { ProjectLocation } from "../config/paths.ts";
-import { formatCatalog } from "./catalog.ts";
 import {
   BODY_CUT_WARNING,
   type Definition,
@@ -112,18 +111,6 @@ export function loadSkills(
     ...skillDirs.flatMap((written) => configuredFolder(written, project)),
   ];
   return loadDefinitions(folders, reporterFor("skill", report), { maxBytes: HEAD_BYTES, list: listSkillFolder, build });
-}
-
-/**
- * Returns the list of skills for the system prompt, or an empty string if the model may use none. A model that has no
- * skill tool is told their files.
- */
-export function describeSkills(skills: readonly Skill[], hasTool = true): string {
-  const offered = skills.filter(({ isForModel }) => isForModel);
-  if (offered.length === 0) return "";
-  const entries = hasTool ? offered : offered.map(({ path, description }) => ({ name: path, description }));
-  const how = hasTool ? "load it with the skill tool" : "read its file";
-  return `Skills. When one fits the task, ${how} before you start:\n${formatCatalog(entries, hasTool ? "skill's name" : undefined)}`;
 }
 
 function describeFolder(folder: string): string {

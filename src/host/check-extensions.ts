@@ -79,9 +79,9 @@ export async function* checkExtensions(
   const policy = createPolicy("ask", workspace, rules, config.settings());
   const diagnostics: Diagnostic[] = [];
   const report: Reporter = (diagnostic) => diagnostics.push(diagnostic);
-  loadInstructions(location, report, (real) => rulesAllowReading(real, policy));
+  await loadInstructions(location, report, async (real) => rulesAllowReading(real, policy));
   loadMemory(location, report);
-  const loaded = loadPromptExtensions(project, report);
+  const loaded = await loadPromptExtensions(project, report);
   const { servers, secrets } = await loadAgentExtensions({
     location,
     report,

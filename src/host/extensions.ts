@@ -7,11 +7,10 @@ import { ignoreErrors, messageOf } from "../base/errors.ts";
 import { once } from "../base/once.ts";
 import { isInside } from "../base/paths.ts";
 import { configFolder, type ProjectLocation, projectFolders } from "../config/paths.ts";
-import { type CustomCommand, loadCommands } from "../extensions/commands.ts";
+import type { CustomCommand } from "../extensions/commands.ts";
 import type { Diagnostic, Reporter } from "../extensions/diagnostics.ts";
-import { findHooks, type Hook } from "../extensions/hooks.ts";
+import type { Hook } from "../extensions/hooks.ts";
 import { sourcesOf } from "../extensions/layouts.ts";
-import { readOpencodeConfig } from "../extensions/opencode.ts";
 import {
   enabledPlugins,
   installedPlugins,
@@ -19,11 +18,10 @@ import {
   pluginsFile,
   pluginsFolder,
 } from "../extensions/plugins/installed.ts";
-import type { Profile } from "../extensions/profile.ts";
-import { loadSkills, type Skill } from "../extensions/skills.ts";
+import { needsOfProfile, type Profile } from "../extensions/profile.ts";
+import type { Skill } from "../extensions/skills.ts";
 import type { ServerConfig } from "../mcp/types.ts";
 import type { TrustRequest } from "../policy/trust.ts";
-import { grantsOfCommand, needsOfProfile } from "./grants.ts";
 import type { PluginReview } from "./plugins.ts";
 import type { ProjectConfig, TrustCheck } from "./project-config.ts";
 
@@ -139,6 +137,7 @@ async function trustedCommands(source: ExtensionSource): Promise<AgentExtensions
   const { commands } = await source.promptExtensions();
   const ofProject = commands.filter(({ source }) => source.boundary && !source.plugin);
   if (ofProject.length === 0) return (command) => !command.source.boundary;
+  const { grantsOfCommand } = await import("./grants.ts");
   const needsOf = (command: CustomCommand) => ({
     file: command.source.path,
     part: "commands",
@@ -153,8 +152,11 @@ async function trustedCommands(source: ExtensionSource): Promise<AgentExtensions
 
 async function trustedHooks(source: ExtensionSource): Promise<Hook[]> {
   const { location, hooksRoot = location.root, report } = source;
+  const project = { ...location, root: hooksRoot };
+  if (sourcesOf(project, "hooks").length === 0) return [];
+  const { findHooks } = await import("../extensions/hooks.ts");
   const diagnostics: Diagnostic[] = [];
-  const { hooks, requests } = findHooks({ ...location, root: hooksRoot }, (diagnostic) => diagnostics.push(diagnostic));
+  const { hooks, requests } = findHooks(project, (diagnostic) => diagnostics.push(diagnostic));
   const refused = await refusedFiles(source, "hook", requests);
   for (const diagnostic of diagnostics) if (!refused.includes(dirname(diagnostic.path))) report(diagnostic);
   return hooks.filter(({ trustFile = "" }) => !refused.includes(trustFile));
@@ -170,9 +172,12 @@ export async function trustedServers(
     join(folder, ".flashlite/mcp.json"),
     join(folder, ".mcp.json"),
   ]);
-  const inOpencode = sourcesOf(location, "config")
-    .filter((config) => readOpencodeConfig(config).mcp)
-    .map(({ path, boundary }) => ({ file: path, isProject: boundary !== undefined }));
+  const inOpencode: { file: string; isProject: boolean }[] = [];
+  for (const config of sourcesOf(location, "config")) {
+    const { readOpencodeConfig } = await import("../extensions/opencode.ts");
+    if (readOpencodeConfig(config).mcp)
+      inOpencode.push({ file: config.path, isProject: config.boundary !== undefined });
+  }
   const files = [
     ...inProject.map((file) => ({ file, isProject: true })),
     ...inOpencode.filter(({ isProject }) => isProject),
@@ -208,15 +213,16 @@ async function loadPlugins(source: ExtensionSource): Promise<PluginReview[]> {
 }
 
 /** Loads the commands, skills and profiles of a project, of the user and of their plugins. */
-export function loadPromptExtensions(
+export async function loadPromptExtensions(
   { location, config }: { location: ProjectLocation; config: ProjectConfig },
   report: Reporter,
-): PromptExtensions {
+): Promise<PromptExtensions> {
   const { skill_dirs: skillDirs, default_profile: defaultProfile } = config.settings();
   const options = { aliases: Object.keys(ignoreErrors(config.user)?.aliases ?? {}), skillDirs, defaultProfile };
+  const hasFiles = Boolean(skillDirs?.length) || sourcesOf(location, "commands", "skills", "config").length > 0;
   return {
-    commands: loadCommands(location, report),
-    skills: loadSkills(location, report, options),
+    commands: hasFiles ? (await import("../extensions/commands.ts")).loadCommands(location, report) : [],
+    skills: hasFiles ? (await import("../extensions/skills.ts")).loadSkills(location, report, options) : [],
     pluginFolders: enabledPlugins(location.env).map(({ root }) => root),
     profiles: once(async () =>
       hasProfiles(location)

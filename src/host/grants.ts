@@ -1,13 +1,11 @@
-// Says what a command or a profile asks for that needs the user's trust.
+// Says what a command asks for that needs the user's trust.
 
 import { existsSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { resolve } from "node:path";
 import { expandHome } from "../base/paths.ts";
 import type { ProjectLocation } from "../config/paths.ts";
 import type { CustomCommand } from "../extensions/commands.ts";
-import type { Profile } from "../extensions/profile.ts";
 import { commandsIn, splitBody } from "../extensions/template.ts";
-import type { TrustRequest } from "../policy/trust.ts";
 import { mentionsIn } from "./syntax.ts";
 
 /** Returns the shell commands in a body, and its mentions of files that exist or that an argument names. */
@@ -31,18 +29,4 @@ export function grantsOfCommand(command: CustomCommand, location: ProjectLocatio
     ...paths.map((path) => `attach ${path}`),
   ];
   return grants.map((grant) => `for /${command.name}, ${grant}`);
-}
-
-/** Says what trusting a profile would let flash do, and which file or folder asks for that. */
-export function needsOfProfile({
-  name,
-  path = "",
-  isProject,
-  model,
-  rules = [],
-}: Profile): Omit<TrustRequest, "content"> {
-  const allowed = rules.filter(({ action }) => action === "allow").map(({ text }) => `allow ${text} under ${name}`);
-  const grants = isProject ? [...(model ? [`use the model ${model} for ${name}`] : []), ...new Set(allowed)] : [];
-  const [, config] = /^(.*\/opencode\.jsonc?)#/.exec(path) ?? [];
-  return config ? { file: config, part: "agents", grants } : { file: dirname(path), grants };
 }

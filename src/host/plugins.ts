@@ -11,10 +11,10 @@ import { fingerprintOf } from "../extensions/plugins/copy.ts";
 import { readPluginHooks } from "../extensions/plugins/hooks.ts";
 import { dataFolderOf, type Plugin } from "../extensions/plugins/installed.ts";
 import { pluginServers, writtenServers } from "../extensions/plugins/servers.ts";
-import type { Profile } from "../extensions/profile.ts";
+import { needsOfProfile, type Profile } from "../extensions/profile.ts";
 import { loadServers, type ServerFile } from "../mcp/config.ts";
 import type { TrustRequest } from "../policy/trust.ts";
-import { grantsOfCommand, needsOfProfile } from "./grants.ts";
+import { grantsOfCommand } from "./grants.ts";
 import type { TrustCheck } from "./project-config.ts";
 
 /** The parts of a plugin that run only with trust. `request` is absent if there are none, and `notes` say what is unused. */

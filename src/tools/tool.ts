@@ -133,7 +133,7 @@ export type ToolEnvironment = { workspace: Workspace; settings: Settings };
 /** What the rest of the agent does on a tool's behalf. */
 export type Services = {
   /** Returns a skill's instructions with any arguments filled in, and opens its folder for reading. */
-  loadSkill(name: string, argument?: string): ToolResult;
+  loadSkill(name: string, argument?: string): Promise<ToolResult>;
   /** Asks the user a question, and returns the answer. */
   askUser(question: string, options: string[]): Promise<ToolResult>;
   /** Gives a task to a child agent. */

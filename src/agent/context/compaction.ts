@@ -114,7 +114,7 @@ export async function compact(scope: CompactionScope, { focus = "", minGain = 1 
   const before = agent.log.conversation;
   const budget = budgetFor(scope);
   const { system, tools, facts } =
-    agent.role === "chat" ? before : buildSetup(agent, await scope.featureFacts(), before.tools);
+    agent.role === "chat" ? before : await buildSetup(agent, await scope.featureFacts(), before.tools);
   const maxBytes = Math.floor(summaryTokens(budget) / agent.tokenEstimate.tokensPerByte);
   function compacted({ old, prompts, tail }: Split, summary: string): Conversation {
     const replacement = old.length > 0 ? [summaryMessage(agent, summary, Math.floor(maxBytes / 4))] : [];

@@ -4,12 +4,11 @@ import { reasonOf } from "../../base/errors.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import { clip } from "../../base/text.ts";
 import { BUILT_IN_SKILLS } from "../../extensions/built-in-skills.ts";
-import { findByName, isSearch, searchCatalog } from "../../extensions/catalog.ts";
+import { describeSkills, findByName, isSearch, searchCatalog } from "../../extensions/catalog.ts";
 import type { Reporter } from "../../extensions/diagnostics.ts";
-import { loadInstructions } from "../../extensions/instructions.ts";
+import { type Instructions, loadInstructions } from "../../extensions/instructions.ts";
 import { loadMemory } from "../../extensions/memory.ts";
-import { describeSkills, readSkill, type Skill } from "../../extensions/skills.ts";
-import { rulesAllowReading } from "../../policy/paths.ts";
+import type { Skill } from "../../extensions/skills.ts";
 import type { Policy } from "../../policy/verdict.ts";
 import { noteEntry } from "../../sessions/conversation.ts";
 import type { UserEntry } from "../../sessions/record.ts";
@@ -22,7 +21,7 @@ type GuidanceTexts = { instructions: string; memory: string; skills: string };
 /** One agent's view of the user's instructions, memory and skills. */
 export type Guidance = {
   /** Returns the texts for the system prompt. The files are first read here, so an agent that never asks has none. */
-  texts(): GuidanceTexts;
+  texts(): Promise<GuidanceTexts>;
   /** Takes in what has changed on disk: the memory, and the list of skills. */
   reload(): void;
   /** Whether the skill tool is offered. It never changes, since a change of the tools would cost the provider's cache. */
@@ -30,11 +29,11 @@ export type Guidance = {
   /** Notes that the model has worked at this path. */
   visit(realPath: string): void;
   /** Returns notes with the instructions of the folders that the model has entered since the last call. */
-  takeFolderNotes(): UserEntry[];
+  takeFolderNotes(): Promise<UserEntry[]>;
   /** Lets those notes be given again, for when the conversation no longer holds them. */
   forgetFolders(): void;
   /** Returns a skill's instructions, and opens its folder for reading. Some skills are only for the user to name. */
-  loadSkill(name: string, options: { by: "model" | "user"; argument?: string }): ToolResult;
+  loadSkill(name: string, options: { by: "model" | "user"; argument?: string }): Promise<ToolResult>;
   loadedSkills: ReadonlySet<string>;
 };
 
@@ -50,7 +49,7 @@ export function createGuidance({ log, workspace, extensions, policy }: GuidanceS
   const warnedPaths = new Set<string>();
   const visitedPaths = new Set<string>();
   const loadedSkills = new Set<string>();
-  let instructions: ReturnType<typeof loadInstructions> | undefined;
+  let instructions: Instructions | undefined;
   let texts: GuidanceTexts | undefined;
 
   const warnOnce: Reporter = ({ path, status, reason }) => {
@@ -61,6 +60,7 @@ export function createGuidance({ log, workspace, extensions, policy }: GuidanceS
   const isInConversation = ({ text }: UserEntry) =>
     log.conversation.messages.some((message) => message.role === "user" && message.text === text);
 
+  const mayRead = async (real: string) => (await import("../../policy/paths.ts")).rulesAllowReading(real, policy());
   const hasSkillTool = extensions.skills.some(({ isForModel }) => isForModel);
 
   function listSkills(): string {
@@ -72,8 +72,8 @@ export function createGuidance({ log, workspace, extensions, policy }: GuidanceS
 
   return {
     hasSkillTool,
-    texts() {
-      instructions ??= loadInstructions(workspace, warnOnce, (real) => rulesAllowReading(real, policy()));
+    async texts() {
+      instructions ??= await loadInstructions(workspace, warnOnce, mayRead);
       texts ??= {
         instructions: instructions.initial,
         memory: loadMemory(workspace, warnOnce),
@@ -85,16 +85,19 @@ export function createGuidance({ log, workspace, extensions, policy }: GuidanceS
       if (texts) texts = { ...texts, memory: loadMemory(workspace, warnOnce), skills: listSkills() };
     },
     visit: (realPath) => void visitedPaths.add(realPath),
-    takeFolderNotes() {
-      const found = [...visitedPaths].flatMap((path) => instructions?.below(path) || []);
-      visitedPaths.clear();
-      const notes = found.map((text) => noteEntry("A folder that you work in has instructions of its own.", text));
+    async takeFolderNotes() {
+      const notes: UserEntry[] = [];
+      for (const path of visitedPaths) {
+        visitedPaths.delete(path);
+        const text = await instructions?.below(path);
+        if (text) notes.push(noteEntry("A folder that you work in has instructions of its own.", text));
+      }
       // A resumed conversation may have them already.
       return notes.filter((note) => !isInConversation(note));
     },
     forgetFolders: () => instructions?.forget(),
     loadedSkills,
-    loadSkill(name, { by, argument }) {
+    async loadSkill(name, { by, argument }) {
       const offered = extensions.skills.filter(({ isForModel }) => isForModel || by === "user");
       if (isSearch(name)) return { ok: true, text: searchCatalog(offered, name) };
       // The model may need a built-in skill again, once a compaction has dropped its text.
@@ -103,6 +106,7 @@ export function createGuidance({ log, workspace, extensions, policy }: GuidanceS
         const names = offered.map((each) => each.name);
         return failure(`There is no skill "${clip(name, 100)}".${didYouMean(name, names)}`);
       }
+      const { readSkill } = await import("../../extensions/skills.ts");
       try {
         const text = readSkill(skill, { argument, root: workspace.root });
         loadedSkills.add(name);

@@ -103,7 +103,11 @@ function offeredBuiltIns(agent: PromptSource, modelId?: string): ToolSpec[] {
 }
 
 /** Returns all that the model should know now, by topic. A topic with nothing to say is empty. */
-function currentFacts(agent: PromptSource, featureFacts: Facts, builtIns = offeredBuiltIns(agent)): Facts {
+async function currentFacts(
+  agent: PromptSource,
+  featureFacts: Facts,
+  builtIns = offeredBuiltIns(agent),
+): Promise<Facts> {
   const { workspace, attended } = agent;
   const { settings, profile, appendedPrompt = "" } = agent.controls.get();
   const role = profile?.prompt ?? "";
@@ -112,7 +116,7 @@ function currentFacts(agent: PromptSource, featureFacts: Facts, builtIns = offer
 
   const policy = agent.policy();
   // The model and the repository can write these files, and neither may instruct an agent that fetches unasked.
-  const guidance = policy.mayFetch ? undefined : agent.guidance.texts();
+  const guidance = policy.mayFetch ? undefined : await agent.guidance.texts();
   return {
     role,
     project: `Project: ${workspace.root} (tool paths are relative to it; use $TMPDIR for scratch files)`,
@@ -133,13 +137,13 @@ function currentFacts(agent: PromptSource, featureFacts: Facts, builtIns = offer
 }
 
 /** Builds the entry that sets the system prompt and the tools. By default those are the built-in tools on offer. */
-export function buildSetup(
+export async function buildSetup(
   agent: PromptSource,
   featureFacts: Facts,
   tools = offeredBuiltIns(agent),
-): Entry & { type: "setup" } {
+): Promise<Entry & { type: "setup" }> {
   const introduction = INTRODUCTIONS[agent.role];
-  const facts = currentFacts(agent, featureFacts);
+  const facts = await currentFacts(agent, featureFacts);
   return {
     type: "setup",
     system: `${introduction}\n\n${Object.values(facts).filter(Boolean).join("\n")}`.trimEnd(),
@@ -174,14 +178,14 @@ export async function syncSystemPrompt({ agent, featureFacts, model }: PromptSco
   const { system, tools: recorded } = log.conversation;
   if (agent.role === "chat") {
     // A plain chat that continues an agent's session leaves that system prompt in place, unless it needs a tool of its own.
-    if (!system || offeredBuiltIns(agent).length > 0) log.record(buildSetup(agent, {}));
-    else recordChangedFacts(agent, { ...log.conversation.facts, ...currentFacts(agent, {}) });
+    if (!system || offeredBuiltIns(agent).length > 0) log.record(await buildSetup(agent, {}));
+    else recordChangedFacts(agent, { ...log.conversation.facts, ...(await currentFacts(agent, {})) });
     return;
   }
   const mcpTools = (await agent.mcp?.specs(recorded)) ?? [];
   const builtIns = offeredBuiltIns(agent, model?.target.model.id);
   const tools = agent.redactor.data([...builtIns, ...mcpTools.filter(({ name }) => mayUse(agent, name))]);
   const facts = await featureFacts();
-  if (system && areSameTools(tools, recorded)) recordChangedFacts(agent, currentFacts(agent, facts, builtIns));
-  else log.record(buildSetup(agent, facts, tools));
+  if (system && areSameTools(tools, recorded)) recordChangedFacts(agent, await currentFacts(agent, facts, builtIns));
+  else log.record(await buildSetup(agent, facts, tools));
 }

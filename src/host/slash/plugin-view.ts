@@ -33,7 +33,7 @@ function remarksOnFiles({ root }: Plugin, diagnostics: Diagnostic[]): string[] {
 export async function openPluginViews(project: ProjectResources): Promise<(plugin: Plugin) => PluginView> {
   const { location } = project;
   const diagnostics: Diagnostic[] = [];
-  const { commands, skills, ...loaded } = loadPromptExtensions(project, (each) => diagnostics.push(each));
+  const { commands, skills, ...loaded } = await loadPromptExtensions(project, (each) => diagnostics.push(each));
   const profiles = await loaded.profiles();
 
   function describe(plugin: Plugin, title: string): PluginView {
