@@ -3,31 +3,31 @@
 
 import type { CommandPart } from "./classifier/model.ts";
 import { subcommandIndexes } from "./classifier/options.ts";
-import { programName, splitNames } from "./classifier/tables.ts";
+import { nameSet, programName } from "./classifier/tables.ts";
 import { isReadingProgram } from "./read-only.ts";
 
-const setOf = (names: string): Set<string> => new Set(splitNames(names));
-
 /** With other arguments these would run any code, or change or remove any file, so they have no prefix. */
-const TOO_BROAD = setOf(`rm rmdir unlink shred trash mv cp ln dd tee truncate install patch tar zip unzip rsync scp sftp
+const TOO_BROAD =
+  nameSet(`rm rmdir unlink shred trash mv cp ln dd tee truncate install patch tar zip unzip rsync scp sftp
   chmod chown chgrp kill pkill killall sed awk gawk find fd xargs parallel env eval exec source . sudo doas su ssh curl wget
   nc socat open xdg-open sqlite3 psql mysql gdb lldb vi vim nvim ed ex emacs tmux screen crontab at`);
 /** What these do is decided by the script or module that comes next. */
 const INTERPRETERS =
-  setOf(`sh bash zsh dash ash ksh csh tcsh fish nu pwsh powershell python pypy ipython node tsx ts-node ruby
+  nameSet(`sh bash zsh dash ash ksh csh tcsh fish nu pwsh powershell python pypy ipython node tsx ts-node ruby
   perl php lua luajit r rscript julia elixir groovy kotlin scala java tclsh expect osascript`);
 /** These do nothing worth a rule without a subcommand or a target. */
 const HAVE_SUBCOMMANDS =
-  setOf(`git gh glab hg svn jj npm npx pnpm pnpx yarn bun bunx deno cargo rustup go swift dotnet make
+  nameSet(`git gh glab hg svn jj npm npx pnpm pnpx yarn bun bunx deno cargo rustup go swift dotnet make
   just task rake mvn mvnw gradle gradlew bazel mix pip pipx uv uvx poetry pipenv pdm hatch conda bundle gem composer brew
   docker podman kubectl helm terraform systemctl`);
 /** A first argument of these is no subcommand, even if it looks like one. */
-const HAVE_NO_SUBCOMMANDS = setOf("mkdir touch pytest jest mocha eslint prettier mypy pyright black flake8");
+const HAVE_NO_SUBCOMMANDS = nameSet("mkdir touch pytest jest mocha eslint prettier mypy pyright black flake8");
 /** Subcommands that say too little without the word after them. */
-const GROUPS = setOf(`run run-script exec x dlx tool task workspace mod pip compose container image volume stash remote
+const GROUPS =
+  nameSet(`run run-script exec x dlx tool task workspace mod pip compose container image volume stash remote
   submodule worktree pr issue release repo workflow`);
 /** Subcommands that are as broad as the programs in `TOO_BROAD`. */
-const BROAD_SUBCOMMANDS = setOf(`rm remove mv apply am clean restore reset rebase bisect foreach filter-branch config
+const BROAD_SUBCOMMANDS = nameSet(`rm remove mv apply am clean restore reset rebase bisect foreach filter-branch config
   eval shell delete destroy drop clear prune`);
 const SUBCOMMAND = /^[a-z][\w:@-]*$/i;
 const PLAIN_WORD = /^[\w@+:./][\w@+:./-]*$/;
@@ -48,7 +48,7 @@ const unfamiliarPrefix = (words: readonly string[]): number | undefined =>
   SUBCOMMAND.test(words[1] ?? "") ? subcommandPrefix(words) : 1;
 
 function subcommandPrefix(words: readonly string[]): number | undefined {
-  const args = words.slice(1).map((text) => ({ text, span: { start: 0, end: 0 } }));
+  const args = words.slice(1).map((text) => ({ text }));
   const index = subcommandIndexes(args).findLast((i) => SUBCOMMAND.test(args[i]?.text ?? ""));
   if (index === undefined) return undefined;
   let last = index + 1;

@@ -46,7 +46,7 @@ const RULE_ACCESSES = {
 function spellingsOf({ words, alias }: CommandPart): string[][] {
   const commands = alias ? [words, alias] : [words];
   return commands.flatMap(([program = "", ...args]) => {
-    const subcommands = subcommandIndexes(args.map((text) => ({ text, span: { start: 0, end: 0 } })));
+    const subcommands = subcommandIndexes(args.map((text) => ({ text })));
     const names = new Set([basename(program), programName(program)]);
     const shortened = [0, ...subcommands].flatMap((start) => [...names].map((name) => [name, ...args.slice(start)]));
     return [[program, ...args], ...shortened];

@@ -1,6 +1,7 @@
 // Analyzes git: where it runs, which of its arguments are paths, and the ways in which it runs other programs.
 
 import { dirname } from "node:path";
+import { lookup } from "../../base/json.ts";
 import { nestedContext } from "./budget.ts";
 import { checkFolderContents } from "./check-folders.ts";
 import { checkPath, checkPossiblePaths, locatePath } from "./check-paths.ts";
@@ -13,18 +14,17 @@ import type { ProgramCall } from "./model.ts";
 import { joinArgs, type ParsedOptions, parseOptions, textsOf } from "./options.ts";
 import { analyzeScriptArg } from "./scripts.ts";
 import { guardedPathsBelow, matchingFiles } from "./search.ts";
-import { splitNames } from "./tables.ts";
+import { nameSet, splitNames } from "./tables.ts";
 import { stateInFolder } from "./wrappers.ts";
 
 // Anything else is an alias or an extension, and could do anything.
-const SUBCOMMANDS = new Set(
-  splitNames(`add am annotate apply archive bisect blame branch bundle cat-file check-attr check-ignore checkout checkout-index
+const SUBCOMMANDS =
+  nameSet(`add am annotate apply archive bisect blame branch bundle cat-file check-attr check-ignore checkout checkout-index
     cherry cherry-pick clean clone commit commit-tree config count-objects describe diff diff-files diff-index diff-tree
     fetch for-each-ref format-patch fsck gc grep hash-object help init lfs log ls-files ls-remote ls-tree merge merge-base
     merge-file merge-tree mv name-rev notes prune pull push range-diff read-tree rebase reflog remote repack rerere reset
     restore rev-list rev-parse revert rm shortlog show show-branch show-ref sparse-checkout stash status submodule subtree
-    switch symbolic-ref tag update-index update-ref var verify-commit version whatchanged worktree write-tree`),
-);
+    switch symbolic-ref tag update-index update-ref var verify-commit version whatchanged worktree write-tree`);
 
 // Options whose value is not checked as a path: those of every subcommand, and then those of particular ones.
 const TEXT_OPTIONS =
@@ -48,6 +48,9 @@ const SUBCOMMAND_TEXT_OPTIONS: Record<string, string> = {
   rebase: "-x --exec",
   worktree: "-b -B",
 };
+
+const textOptionsOf = (subcommand: string): string =>
+  `${TEXT_OPTIONS} ${lookup(SUBCOMMAND_TEXT_OPTIONS, subcommand) ?? ""}`;
 
 const HARMLESS_SETTING =
   /^(user\.(name|email)|color\.|advice\.|init\.defaultbranch|core\.(autocrlf|quotepath|filemode|ignorecase)|commit\.gpgsign|pull\.(rebase|ff)|push\.(default|autosetupremote)|diff\.(renames|noprefix)|merge\.conflictstyle|status\.|log\.)/i;
@@ -109,7 +112,7 @@ function checkPathArguments(
   }
   for (const range of subcommand === "log" ? values("-L") : []) checkLineRange(call, range);
   for (const file of values("--output")) checkPath(call, "write", file);
-  const textOptions = splitNames(`${TEXT_OPTIONS} ${SUBCOMMAND_TEXT_OPTIONS[subcommand] ?? ""}`);
+  const textOptions = splitNames(textOptionsOf(subcommand));
   const textArgs = new Set(options.filter(({ name }) => textOptions.includes(name)).map(({ arg }) => arg));
   for (const { arg } of options) if (!textArgs.has(arg)) checkPossiblePaths(call, arg, "read");
 }
@@ -170,8 +173,7 @@ export function analyzeGit(outer: ProgramCall): string {
 
   const subcommand = args[0]?.text;
   if (subcommand === undefined) return UNKNOWN;
-  const ownTextOptions = SUBCOMMANDS.has(subcommand) ? SUBCOMMAND_TEXT_OPTIONS[subcommand] : undefined;
-  const parsed = parseOptions(args, `${TEXT_OPTIONS} --output ${ownTextOptions ?? ""}`);
+  const parsed = parseOptions(args, `${textOptionsOf(subcommand)} --output`);
   if (args.length === 2 && parsed.has("-h --help")) return UNKNOWN;
   checkRisks(call, parsed);
   if (!SUBCOMMANDS.has(subcommand) && call.part.findings.length === 0)

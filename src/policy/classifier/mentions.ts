@@ -31,7 +31,7 @@ function possibleNames(text: string): Set<string> {
 export function checkMentions(
   { part, context, state }: Pick<ProgramCall, "part" | "context" | "state">,
   access: PathAccess,
-  { text, span }: Pick<Arg, "text" | "span">,
+  { text, span }: Arg,
 ): void {
   const { system } = context;
   const guards = Object.values(system.isGuarded).filter((test) => test !== undefined);

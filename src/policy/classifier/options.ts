@@ -33,7 +33,7 @@ export const joinArgs = (args: readonly Arg[], fallback: SourceRange): Arg => ({
 });
 
 /** Whether an argument starts with `-` and is more than that. */
-export const isOption = ({ text }: Arg): boolean => text.length > 1 && text[0] === "-";
+export const isOption = ({ text }: Pick<Arg, "text">): boolean => text.length > 1 && text[0] === "-";
 
 /** Whether an option as it was typed is one of those listed, or abbreviates a long one, as `--har` does `--hard`. */
 export const matchesOptionName = (typed: string, list: readonly string[]): boolean =>
@@ -106,7 +106,7 @@ export function parseOptions(args: readonly Arg[], valueOptions = "", { inOrder 
  * Lists the positions at which a subcommand may begin. Without knowing each option, the word after one may be its
  * value or the subcommand, so both are kept: in `npm --prefix app install`, "app" and "install".
  */
-export function subcommandIndexes(args: readonly Arg[]): number[] {
+export function subcommandIndexes(args: readonly Pick<Arg, "text">[]): number[] {
   const indexes: number[] = [];
   for (const [i, arg] of args.entries()) {
     if (isOption(arg) || arg.text.startsWith("+")) continue;

@@ -5,6 +5,9 @@ import { basename } from "node:path";
 /** Splits a list such as "-f --force" into its names. */
 export const splitNames = (list = ""): string[] => list.split(/\s+/).filter(Boolean);
 
+/** Like `splitNames`, for a list that is only looked up in. */
+export const nameSet = (list: string): Set<string> => new Set(splitNames(list));
+
 /** Maps each program that a table names to its rows, in the table's order. */
 export function indexByProgram<Row extends { programs: string }>(rows: readonly Row[]): Map<string, Row[]> {
   const index = new Map<string, Row[]>();

@@ -4,6 +4,7 @@
 import { basename } from "node:path";
 import { oneLine, singleQuoted } from "../../base/text.ts";
 import type { MaskedExit, StatusWatch } from "../../tools/tool.ts";
+import { nameSet } from "../classifier/tables.ts";
 import { parse } from "./parser.ts";
 import { ParseError } from "./scanner.ts";
 import type { Command, Script, SimpleCommand, SourceRange, Word } from "./syntax.ts";
@@ -21,15 +22,13 @@ type Position = {
 
 type Found = Position & { command: Command & SimpleCommand };
 
-const names = (list: string): Set<string> => new Set(list.split(/\s+/));
-
 // Builtins, and programs that only move text and files about. Nobody takes their success for a check of the work.
 const NO_CHECK =
-  names(`: true echo printf cd pushd popd pwd export local declare typeset readonly unset set setopt shopt
+  nameSet(`: true echo printf cd pushd popd pwd export local declare typeset readonly unset set setopt shopt
   shift read mapfile readarray getopts let trap exit return break continue exec eval source . alias unalias hash umask ulimit
   wait jobs disown kill pkill killall sleep yes seq date cat tac head tail tee less more wc sort uniq cut tr sed awk nl column
   ls tree find du stat file basename dirname realpath readlink mktemp mkdir rmdir rm touch which type pgrep ps lsof`);
-const ANSWERS_QUESTION = names("grep egrep fgrep rg test [ command");
+const ANSWERS_QUESTION = nameSet("grep egrep fgrep rg test [ command");
 const SHELL = /^(ba|z|da|k)?sh$/;
 const MAY_MASK = /[|;\n]|\$\(|`|(?<![&>])&(?![&>])/;
 // With these, the added commands would show, or would change what the command line does.
