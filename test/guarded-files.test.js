@@ -6,6 +6,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { describe, test } from "node:test";
 import { classify } from "../src/policy/classifier/classify.ts";
+import { fromOpencodeRules, opencodePermissions } from "../src/policy/foreign-rules.ts";
 import { judge } from "../src/policy/policy.ts";
 import { createSystemView } from "../src/policy/system-view.ts";
 import { reasonFor } from "../src/policy/verdict.ts";
@@ -118,6 +119,15 @@ describe("a file denied for reading", () => {
       node -e 'console.log(fs.readFileSync("alias", "utf8"))'
       python <<< 'open("config/private/a")'
       sqlite3 a.db '.import .env t'
+      sed -i s/a/b/ .env
+      perl -pi -e s/a/b/ keys/deep/a.pem
+      cat <> .env
+      bc .env
+      gzip -c .env
+      gzip -rc keys
+      black --diff .env
+      sed s/a/b/ -i .env
+      sed -e s/a/b/ -i .env src/a.ts
       tar cf a.tar -C config private`,
       `node -e 'console.log(process.env.A, "b.pem")'
       grep -n .env src/a.ts
@@ -186,6 +196,22 @@ describe("a file denied for reading", () => {
   test("asks among more matches of a glob than are listed", () => {
     const many = createBox(filesOf([...Array(310).keys(), "z.pem"].map((name) => `all/${name}`).join(" ")));
     assert.match(judgeIn(many, { permissions })("cat all/*").reason, BY_RULE);
+  });
+
+  test("asks though files that an exception spares come first", async () => {
+    const repository = createBox(filesOf("a/.env.example b/.env.example c/.env.example z/deep/.env.prod"));
+    const { policy } = judgeIn(repository);
+    policy.rules = fromOpencodeRules(
+      opencodePermissions({ read: { ".env.*": "deny", ".env.example": "allow" } }),
+    ).rules;
+    const judgeText = (text) =>
+      judge("run_command", { command: { text, cwd: { real: repository.project, links: [] } } }, policy);
+    await assertAsks(
+      judgeText,
+      BY_RULE,
+      "grep -r x .\nfind . -type f | xargs cat",
+      "grep -r x a b\ncat c/.env.example",
+    );
   });
 
   test("asks when a folder is too large to check", () => {

@@ -7,7 +7,7 @@ import { mayHoldKeys } from "../config/paths.ts";
 import { gitignoreIn, type IgnoreRule, isIgnored, nearestWithDotGit, readIgnoreRules } from "../system/ignore.ts";
 import type { Access } from "../tools/tool.ts";
 import type { FolderEntry, SystemView } from "./classifier/model.ts";
-import { appliesToAccess, matchesPathItself } from "./rules.ts";
+import { appliesToAccess, matchesPath, matchesPathItself } from "./rules.ts";
 import type { Policy } from "./verdict.ts";
 
 const MAX_IGNORE_BYTES = 256 * 1024;
@@ -47,10 +47,12 @@ function createIgnoreLookup(): (folder: string) => IgnoreRule[] {
 function createGuardTest({ rules, workspace }: Policy, access: Access): ((real: string) => boolean) | undefined {
   const guards = rules.filter((rule) => rule.action !== "allow" && appliesToAccess(rule, "run_command", access));
   if (guards.length === 0) return undefined;
-  const isGuarded = (real: string): boolean =>
-    real !== "/" && (isGuardedFolder(dirname(real)) || guards.some((rule) => matchesPathItself(rule, real, workspace)));
-  const isGuardedFolder = memoize(isGuarded, true);
-  return isGuarded;
+  const isMatched = (real: string): boolean =>
+    real !== "/" && (isMatchedFolder(dirname(real)) || guards.some((rule) => matchesPathItself(rule, real, workspace)));
+  const isMatchedFolder = memoize(isMatched, true);
+  if (!guards.some(({ except }) => except)) return isMatched;
+  // Only a sample of the guarded files is judged, so one that an exception spares must not take a place in it.
+  return (real) => isMatched(real) && guards.some((rule) => matchesPath(rule, { real, links: [] }, workspace));
 }
 
 /**

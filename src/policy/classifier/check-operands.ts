@@ -28,9 +28,12 @@ function normalizeArgs(name: string, args: Arg[]): Arg[] {
   // What follows `--` goes to a script, and is options again.
   if (/^(npm|pnpm|yarn|cargo)$/.test(name)) return args.filter(({ text }) => text !== "--");
   if (name !== "sed") return args;
-  // A backup suffix is attached to -i, or on macOS is the next word.
-  const withoutSuffix = args.filter(({ text }, i) => !(args[i - 1]?.text === "-i" && /^(\.\w+)?$/.test(text)));
-  return withoutSuffix.map((arg) => ({ ...arg, text: arg.text.replace(/^(-[nrEsuz]*i)[^nrEsuz].*/s, "$1") }));
+  // A backup suffix is attached to -i, or on macOS is the next word. That word is dropped only where it would pass for
+  // the script. Anywhere else, as in `sed s/a/b/ -i .env`, it is a file to GNU's sed.
+  const bare = args.map((arg) => ({ ...arg, text: arg.text.replace(/^(-[nrEsuz]*i)[^nrEsuz].*/s, "$1") }));
+  const { operands, has } = parseOptions(bare, "-e --expression -f --file");
+  const script = has("-e --expression -f --file") ? undefined : operands[0];
+  return bare.filter((arg, i) => !(arg === script && args[i - 1]?.text === "-i" && /^(\.\w+)?$/.test(arg.text)));
 }
 
 const WELL_KNOWN_COMMAND =
@@ -121,6 +124,17 @@ export function checkOperands(call: ProgramCall): ParsedOptions {
     if (access === "remove" && (name === "rimraf" || parsed.has("-r -R --recursive"))) checkVitalDeletion(call, arg);
   }
   checkFolderOperands(call, access, parsed);
+  if (usage.rewrites || parsed.has(usage.inPlace)) {
+    // The checks of the write cover flash's own limits. This is for the rules against reading.
+    for (const arg of parsed.operands) checkMentions(call, "read", arg);
+    checkFolderOperands(call, "read", parsed);
+  }
+  for (const arg of parsed.has(usage.removes) ? parsed.operands : []) {
+    checkPath(call, "remove", arg);
+    checkVitalDeletion(call, arg);
+    checkFolderContents(call, "write", arg, {});
+    checkDeletedFolder(call, arg);
+  }
   // An archiver may be fed the names of its files, as in `find . | cpio -o`.
   if (/^(tar|bsdtar|zip|cpio|pax)$/.test(name))
     checkMentions(call, "read", { text: call.stdin.text, span: call.part.span });

@@ -38,6 +38,8 @@ function rowMatches(risk: Risk, candidates: Arg[][], options: ParsedOptions): bo
 /** Whether a call surely does no more than print its help or its version. */
 function onlyPrintsHelp({ name, args }: ProgramCall): boolean {
   if (/^(su|doas|pkexec|shutdown|reboot|halt|poweroff)/.test(name)) return false;
+  // To these, the letter means "verbose".
+  if (/^(pip-\w+ -v|(bundler?|release-it) -V)$/.test(`${name} ${args[0]?.text}`)) return false;
   if (args.length === 1) return /^(--version|--help|-[vV])$/.test(args[0]?.text ?? "");
   return args.length === 2 && args[1]?.text === "--help" && /^(npm|pnpm|pip|cargo|uv|gh|docker|kubectl)$/.test(name);
 }

@@ -80,7 +80,7 @@ function checkTarget(
   const { name, context } = call;
   const place = checkPath(call, "write", target);
   if (!place) return undefined;
-  const mayReplace = (name === "cp" || name === "mv") && !has("-n --no-clobber");
+  const mayReplace = (name === "cp" || name === "mv") && (!has("-n --no-clobber") || has("-f --force"));
   const from = mayReplace ? locatePath(call, source.text)?.real : undefined;
   const isRewrite = context.system.kindOf(place.real) === "file" && isMadeEarlier(call, from);
   if (mayReplace && !isRewrite && wouldReplaceFile(context, from, place.real)) {

@@ -4,6 +4,7 @@
 import type { ParameterExpansion, Word, WordPart } from "../shell/syntax.ts";
 import { spendSteps } from "./budget.ts";
 import { realCwd } from "./check-paths.ts";
+import { addFinding, addPart } from "./findings.ts";
 import { escapePattern, expandBraces, expandGlob, isGlob, unescapePattern } from "./globs.ts";
 import { ANY_NUMBER, ANY_SUBPATH, isKnown, MAYBE_EMPTY, PIPE_PATH, UNKNOWN } from "./markers.ts";
 import type { Arg, ShellSite, ShellState } from "./model.ts";
@@ -81,6 +82,10 @@ function expandWordPart(wordPart: WordPart, word: Word, site: ShellSite): readon
     case "text":
       return [wordPart.text];
     case "parameter":
+      if (wordPart.operator === ":=" && lookUp(wordPart.name, state)?.join("") === "") {
+        const part = addPart(context, "neutral", [`${wordPart.name}=${UNKNOWN}`], word);
+        addFinding({ part, context }, "opaque", "sets a variable in a way that flash does not follow");
+      }
       return expandParameter(wordPart, site);
     case "arithmetic":
       expandText(wordPart.body, site);

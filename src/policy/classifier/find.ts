@@ -10,7 +10,7 @@ import type { WalkEntry } from "./folder-walk.ts";
 import { UNKNOWN } from "./markers.ts";
 import { type Arg, NO_STDIN, type ProgramCall } from "./model.ts";
 import { parseOptions, textsOf } from "./options.ts";
-import { anyPathBelow, guardedPathsBelow, type SensitivePath, sensitivePathsBelow } from "./search.ts";
+import { anyPathBelow, guardedPathsBelow, matchingFiles, type SensitivePath, sensitivePathsBelow } from "./search.ts";
 
 const NARROWING_TEST =
   /^-(i?(name|path|wholename|regex|lname)|[acm](time|min)|newer\w*|size|empty|user|group|perm|inum|samefile)$/;
@@ -122,18 +122,24 @@ const FD_VALUE_OPTIONS = "-e --extension -t --type -E --exclude -d --max-depth -
 
 /** Checks where `fd` searches and the command that it runs. Returns what it prints. */
 export function analyzeFd(call: ProgramCall): string {
-  const execIndex = call.args.findIndex(({ text }) => /^(-[xX]|--exec(-batch)?)$/.test(text));
-  const ownArgs = execIndex < 0 ? call.args : call.args.slice(0, execIndex);
+  const execIndex = call.args.findIndex(({ text }) => /^(-[HILuapgFis]*[xX]|--exec(-batch)?)$/.test(text));
+  const ownArgs = execIndex < 0 ? call.args : call.args.slice(0, execIndex + 1);
   const { operands, has, values } = parseOptions(ownArgs, FD_VALUE_OPTIONS);
   const starts = [...operands.slice(1), ...values("--search-path --base-directory")];
   for (const start of starts) checkPath(call, "list", start);
   const folders = starts.length > 0 ? textsOf(starts) : ["."];
+  const excludes = textsOf(values("-E --exclude"));
   const selection = {
     includes: textsOf(values("-e --extension")).map((extension) => `*${extension}`),
     skipsHidden: !has("-H --hidden -u --unrestricted"),
     skipsIgnored: !has("-I --no-ignore --no-ignore-vcs -u --unrestricted"),
   };
-  const below = (folder: string) => [anyPathBelow(folder), ...guardedPathsBelow(call, folder, selection)];
+  // A pattern that names nothing also finds git's files and the settings, if they are not hidden from it.
+  const findsAll = !selection.skipsHidden && /^[.*^]*$/.test(operands[0]?.text ?? "");
+  const below = (folder: string) => [
+    ...(findsAll ? matchingFiles(call, folder, selection.includes, excludes) : [anyPathBelow(folder)]),
+    ...guardedPathsBelow(call, folder, selection),
+  ];
   const paths = has("-L --follow") ? [UNKNOWN] : folders.flatMap(below);
   if (execIndex < 0) return `${paths.join("\n")}\n`;
 

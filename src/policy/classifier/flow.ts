@@ -16,6 +16,7 @@ import { checkPath } from "./check-paths.ts";
 import { expandText, expandWords } from "./expand.ts";
 import { addHiddenCodeFinding, addPart } from "./findings.ts";
 import { ANY_SUBPATH, isKnown, UNKNOWN } from "./markers.ts";
+import { checkMentions } from "./mentions.ts";
 import type { AnalysisContext, Arg, FlowResult, ShellSite, ShellState, Stdin } from "./model.ts";
 import { textsOf } from "./options.ts";
 import { analyzeProgram } from "./programs.ts";
@@ -75,6 +76,7 @@ function analyzeRedirects(redirects: readonly Redirect[], site: ShellSite): Stdi
       const namesDescriptor = operator.endsWith("&") && /^(\d+-?|-)$/.test(arg.text);
       if (namesDescriptor) continue;
       const part = addPart(site.context, "redirect", [operator, arg.text], redirect);
+      if (operator === "<>") checkMentions({ ...site, part }, "read", arg);
       checkPath({ ...site, part }, operator === "<" || operator === "<&" ? "read" : "write", arg);
     }
   }
@@ -88,8 +90,10 @@ function applyAssignments(assignments: readonly Assignment[], site: ShellSite, e
     const { name, values: words, isArray, appends } = assignment;
     const here = { ...site, state };
     const given = isArray ? textsOf(expandWords(words, here)) : words.map((word) => expandText(word, here));
-    const before = appends ? (state.variables.get(name) ?? []) : [];
-    const values = isArray ? [...before, ...given] : [(before[0] ?? "") + given[0]];
+    const old = state.variables.get(name) ?? [];
+    const kept = appends ? old : [];
+    // A plain assignment to an array changes only its first item.
+    const values = isArray ? [...kept, ...given] : [(kept[0] ?? "") + given[0], ...old.slice(1)];
     state = assignVariable(here, { name, values, span: assignment, exports });
   }
   return state;

@@ -20,6 +20,10 @@ export type OperandUsage = {
   filters?: string;
   /** Options that turn the operands into files to write. */
   inPlace?: string;
+  /** It reads the operands that it writes, as a program does with its `inPlace` option. */
+  rewrites?: true;
+  /** Options with which it also deletes the operands. */
+  removes?: string;
   /** Examples that must run without approval. */
   misses: string[];
   /** Examples that must ask. */
@@ -37,7 +41,7 @@ export const OPERAND_USAGES: OperandUsage[] = [
   {
     programs: `echo printf print true false : sleep seq yes expr tr basename dirname which type whereis whence where pwd
       uname whoami id hostname kill pkill killall pgrep ps wait jobs printenv man help tput clear nproc uptime umask ulimit
-      exit return break continue getconf locale bc`,
+      exit return break continue getconf locale`,
     operands: "text",
     misses: ["echo /etc/hosts ~", "tr / _", "pgrep -f /usr/bin/node"],
     matches: ["echo x > /etc/hosts"],
@@ -60,7 +64,7 @@ export const OPERAND_USAGES: OperandUsage[] = [
   },
   {
     programs: `cat bat tac rev less more wc cmp comm strings hexdump od md5 md5sum shasum sha1sum sha256sum sha512sum cksum
-      zcat expand unexpand fold fmt`,
+      zcat expand unexpand fold fmt bc`,
     operands: "read",
     misses: ["cat .git/config .mcp.json"],
     matches: ["cat ../x"],
@@ -186,15 +190,17 @@ export const OPERAND_USAGES: OperandUsage[] = [
     operands: "use",
     text: "--exclude",
     writes: "-C --directory",
+    removes: "--remove-files",
     misses: ["tar czf a.tgz --exclude .claude ."],
-    matches: ['tar xf a.tgz -C "$to"'],
+    matches: ['tar xf a.tgz -C "$to"', "tar czf a.tgz --remove-files ."],
   },
   {
     programs: "zip",
     operands: "use",
     text: "-x --exclude",
-    misses: ["zip -r a.zip . -x .mcp.json"],
-    matches: ["zip -r ../a.zip src"],
+    removes: "-m --move",
+    misses: ["zip -r a.zip . -x .mcp.json", "zip -rm a.zip build"],
+    matches: ["zip -r ../a.zip src", "zip -rm a.zip ."],
   },
   {
     programs: "unzip",
@@ -211,13 +217,15 @@ export const OPERAND_USAGES: OperandUsage[] = [
     misses: ["eslint . --ignore-pattern .claude", "python -m json.tool .mcp.json"],
     matches: ['prettier --write "$file"', "prettier -w .mcp.json"],
   },
-  { programs: "black isort rustfmt", operands: "write", misses: ["black ."], matches: ["black $file"] },
+  { programs: "black isort rustfmt", operands: "write", rewrites: true, misses: ["black ."], matches: ["black $file"] },
   {
-    programs: "tee gzip gunzip bzip2 xz",
+    programs: "gzip gunzip bzip2 xz",
     operands: "write",
-    misses: ["tee -a log"],
-    matches: ['tee "$log"', "gzip .git/config"],
+    rewrites: true,
+    misses: ["xz a"],
+    matches: ["gzip .git/config"],
   },
+  { programs: "tee", operands: "write", misses: ["tee -a log"], matches: ['tee "$log"'] },
   {
     programs: "touch mkdir mkfifo",
     operands: "write",

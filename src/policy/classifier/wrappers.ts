@@ -6,10 +6,10 @@ import { checkPath, checkPossiblePaths } from "./check-paths.ts";
 import { addHiddenCodeFinding } from "./findings.ts";
 import { UNKNOWN } from "./markers.ts";
 import type { Arg, ProgramCall, ShellState } from "./model.ts";
-import { joinArgs, parseOptions, subcommandIndexes } from "./options.ts";
+import { joinArgs, type ParsedOptions, parseOptions, subcommandIndexes } from "./options.ts";
 import { analyzeScriptArg } from "./scripts.ts";
 import { allStatesOf } from "./state.ts";
-import { indexByProgram } from "./tables.ts";
+import { indexByProgram, splitNames } from "./tables.ts";
 import { assignVariable } from "./variables.ts";
 
 /** How some wrappers take their arguments. Programs and options are lists of names divided by spaces. */
@@ -76,7 +76,8 @@ export const WRAPPERS: Wrapper[] = [
     programs: "setsid busybox toybox arch valgrind unshare xvfb-run fakeroot rlwrap proxychains torsocks",
     examples: ["setsid -f {}"],
   },
-  { programs: "xcrun dotenv", text: "--sdk -sdk", reads: "-e -f --file", examples: ["dotenv -e .env.test -- {}"] },
+  { programs: "xcrun", text: "--sdk -sdk", examples: ["xcrun --sdk macosx {}"] },
+  { programs: "dotenv", text: "-c", reads: "-e -f --file", examples: ["dotenv -e .env.ci -c test -- {}"] },
   { programs: "strace ltrace", text: "-e -p -s", writes: "-o", examples: ["strace -f -e trace=file {}"] },
   { programs: "taskset chrt chroot gosu", ownOperands: "first", examples: ["taskset -c 0 {}"] },
   {
@@ -90,7 +91,7 @@ export const WRAPPERS: Wrapper[] = [
     programs: "watch hyperfine",
     text: "-n --interval -w --warmup -r --runs",
     usesShell: true,
-    examples: ["watch -n 1 '{}'"],
+    examples: ["watch -n 1 '{}'", "hyperfine --prepare='{}' ls", "hyperfine ls --cleanup='{}'"],
   },
   { programs: "entr", examples: ["entr -r {}"] },
   {
@@ -150,6 +151,12 @@ export function findWrapping({ name, args }: ProgramCall): Wrapping | undefined 
   return subcommand === undefined ? undefined : { wrapper, argsStart: subcommand + 1 };
 }
 
+/** Lists the scripts that hyperfine runs: each operand, and what is attached to options such as `--prepare=`. */
+function hyperfineScripts({ operands, values }: ParsedOptions): Arg[] {
+  const later = operands.map((arg) => ({ ...arg, text: arg.text.replace(/^--(setup|prepare|conclude|cleanup)=/, "") }));
+  return [...values("--setup --prepare --conclude --cleanup"), ...later];
+}
+
 /** Checks a wrapper's own arguments, and analyzes the command that it runs. Returns what that prints. */
 export function analyzeWrapper(call: ProgramCall, { wrapper, argsStart }: Wrapping): string {
   const beforeSubcommand = call.args.slice(0, Math.max(0, argsStart - 1));
@@ -173,6 +180,9 @@ export function analyzeWrapper(call: ProgramCall, { wrapper, argsStart }: Wrappi
   if (words.length + scripts.length === 0 && last?.text === UNKNOWN)
     addHiddenCodeFinding(call, "may hold a program that is only known when it runs", last.span);
 
+  // An option that the table does not list may have a path attached.
+  for (const { name, value, arg } of wrapper.usesShell ? [] : parsed.options)
+    if (value && !splitNames(valueOptions).includes(name)) checkPossiblePaths(call, arg);
   for (const arg of parsed.values(reads)) checkPath(call, "read", arg);
   for (const arg of parsed.values(writes)) checkPath(call, "write", arg);
   // The first operand of `flock` and `script` is a file that they write.
@@ -183,8 +193,8 @@ export function analyzeWrapper(call: ProgramCall, { wrapper, argsStart }: Wrappi
   if (wrapper.isNeutral && words.length > 0) call.part.kind = "neutral";
 
   if (!wrapper.usesShell && scripts.length === 0) return analyzeInnerCommand(call, words, state);
-  // Each operand of hyperfine is a script of its own.
-  const bodies = call.name === "hyperfine" ? words : [joinArgs([...scripts, ...words], call.part.span)];
+  const bodies =
+    call.name === "hyperfine" ? hyperfineScripts(parsed) : [joinArgs([...scripts, ...words], call.part.span)];
   for (const body of bodies) analyzeScriptArg({ ...call, state }, body);
   return UNKNOWN;
 }

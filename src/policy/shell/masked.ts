@@ -34,6 +34,8 @@ const MAY_MASK = /[|;\n]|\$\(|`|(?<![&>])&(?![&>])/;
 // With these, the added commands would show, or would change what the command line does.
 const SEES_ADDED_COMMANDS = /\bset\s+(-\w+\s+)*-\w*[xv]|xtrace|\b(DEBUG|Z?ERR)\b|\$\{?_\b|(^|[;&|({\n])\s*time\s/;
 const SIGPIPE_EXIT = 141;
+// A note makes the command line longer, and Linux takes no argument over 128 KiB.
+const MAX_WATCHED = 1000;
 const MAX_REPORTED = 10;
 const SHOWN_CHARS = 80;
 
@@ -150,8 +152,9 @@ export function watchStatuses(text: string, file: string): StatusWatch {
   // Something in the background is a server if a check runs beside it, and it is not left to finish.
   const isServer = (uses("kill") || !uses("wait")) && checks.some(({ inBackground }) => !inBackground);
   const masked = checks.filter(({ isMasked, inBackground }) => isMasked && !(inBackground && isServer));
+  const mayAddNotes = masked.length <= MAX_WATCHED && !SEES_ADDED_COMMANDS.test(text);
   const canWatch = ({ command, isUnwatchable, inBackground }: Found) =>
-    !isUnwatchable && !inBackground && !SEES_ADDED_COMMANDS.test(text) && !/^\s*\|&/.test(text.slice(command.end));
+    mayAddNotes && !isUnwatchable && !inBackground && !/^\s*\|&/.test(text.slice(command.end));
   const watched = masked.filter(canWatch).map(({ command }) => command);
   const unwatched = [
     ...masked.filter((each) => !canWatch(each)),
