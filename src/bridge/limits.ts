@@ -1,4 +1,4 @@
-// The most that the bridge takes or holds. docs/guides/bridge.md lists these.
+// The most that the bridge takes or holds. docs/reference/bridge-api.md lists these.
 
 const MIB = 1024 * 1024;
 
