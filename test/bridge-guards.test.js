@@ -243,6 +243,15 @@ test("selecting a folder grants no trust, and runs nothing that it names", withG
   await assertNothingSelected();
 });
 
+test("the config's mode is used, unless it is unguarded, in which no session could open", () => {
+  const box = createBox();
+  const modeWith = (default_mode, ...flags) => {
+    box.configure({ default_mode });
+    return readOptions(parseFlags(["--serve", ...flags]), box.env).mode;
+  };
+  assert.deepEqual([modeWith("auto"), modeWith("unguarded"), modeWith("unguarded", "--auto")], ["auto", "ask", "auto"]);
+});
+
 test("wrong flags and variables are refused with what to do", () => {
   const { env } = createBox();
   const read = (args, more) => readOptions(parseFlags(["--serve", ...args]), { ...env, ...more });

@@ -55,6 +55,12 @@ function readAdapter({ broker }: Flags, name: string | undefined): Adapter {
   throw new UsageError("LOCAL_AGENT_ADAPTER must be mock, or not set.");
 }
 
+/** Returns the config's mode. Only the REPL can be unguarded, so in its place the bridge asks, as an editor does. */
+function configuredMode(env: Environment): Mode {
+  const mode = savedMode(loadConfig(env).settings);
+  return mode === "unguarded" ? "ask" : mode;
+}
+
 /** Returns the options of a launch with --serve. Throws a `UsageError` if one is wrong. */
 export function readOptions(flags: Flags, env: Environment): BridgeOptions {
   checkServingFlags(flags, "serve", ["acp", "no-save"]);
@@ -67,6 +73,6 @@ export function readOptions(flags: Flags, env: Environment): BridgeOptions {
     origin: readOrigin(origin, flags.origin ? "--origin" : "LOCAL_AGENT_ALLOWED_ORIGIN"),
     token: readToken(env.LOCAL_AGENT_TOKEN?.trim()),
     adapter: readAdapter(flags, env.LOCAL_AGENT_ADAPTER?.trim()),
-    mode: modeFlag(flags) ?? savedMode(loadConfig(env).settings),
+    mode: modeFlag(flags) ?? configuredMode(env),
   };
 }
