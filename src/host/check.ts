@@ -3,6 +3,7 @@
 import { execFile } from "node:child_process";
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
+import { promisify } from "node:util";
 import type { Environment } from "../base/environment.ts";
 import { UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
@@ -30,13 +31,18 @@ async function checkShell(env: Environment): Promise<CheckResult> {
   const shell = findShell(env);
   if (!shell) return failed("shell", "Neither zsh nor bash is on PATH. Install one, or no command can run.");
   const script = 'echo "${ZSH_VERSION-$BASH_VERSION}"';
-  const { error, stdout } = await new Promise<{ error: unknown; stdout: string }>((resolve) => {
-    execFile(shell.path, [...shell.args, script], { timeout: SHELL_TIMEOUT_MS, env: {} }, (error, stdout) =>
-      resolve({ error, stdout }),
+  try {
+    const { stdout } = await promisify(execFile)(shell.path, [...shell.args, script], {
+      timeout: SHELL_TIMEOUT_MS,
+      env: {},
+    });
+    return passed("shell", `${shell.name} ${stdout.trim()} (${shell.path})`);
+  } catch {
+    return failed(
+      "shell",
+      `${shell.path} does not start. Reinstall it (zsh must be 5.5 or newer), or take it off PATH.`,
     );
-  });
-  if (!error) return passed("shell", `${shell.name} ${stdout.trim()} (${shell.path})`);
-  return failed("shell", `${shell.path} does not start. Reinstall it (zsh must be 5.5 or newer), or take it off PATH.`);
+  }
 }
 
 function* checkConfig({ file, exists, warnings }: Config, env: Environment): Generator<CheckResult> {

@@ -57,8 +57,7 @@ export async function withBodyActions(
   const isTooLong = Math.max(commands.length, paths.length) > MAX_PARTS_OF_A_KIND;
   const obstacle = isTooLong ? `it may have ${MAX_PARTS_OF_A_KIND} of each.` : await whyOnlyText(command, context);
   if (obstacle) {
-    const text = project.redactor.text(`/${name} runs no commands and attaches no files, since ${obstacle}`);
-    context.emit({ type: "notice", level: "warning", text });
+    context.warn(`/${name} runs no commands and attaches no files, since ${obstacle}`);
     return prompt;
   }
   const files = { paths, actor: limits.isOwner && !source.boundary ? "user" : "guest" } as const;

@@ -50,6 +50,7 @@ export type ConversationSource = {
   /** Returns the session's profile and model, which the transcript keeps for a resume. */
   choices(): Choices;
   emit(event: Event): void;
+  warn(text: string): void;
   /** Is called when something that is in the session's state has changed. */
   onChange(): void;
   startEngine(conversation: OpenConversation, signal: AbortSignal, firstWork?: Work): Promise<Engine>;
@@ -85,7 +86,7 @@ export function openConversation(
   saved?: SavedConversation,
   newId?: string,
 ): OpenConversation {
-  const { workspace, redactor, emit, onChange } = source;
+  const { workspace, redactor, emit, warn, onChange } = source;
   const { id, file } = saved ?? newSessionIn(source.sessionFolder, newId);
   let locked = saved && "conversation" in saved ? saved : undefined;
   const usage = createUsageTracker(locked);
@@ -96,7 +97,6 @@ export function openConversation(
   let starting: Promise<Engine> | undefined;
   /** The session's choices as JSON, when its agent started or when they were last given to the log. */
   let settledChoices: string | undefined;
-  const warn = (text: string) => emit({ type: "notice", level: "warning", text: redactor.text(text) });
 
   function takeChoices(): Choices | undefined {
     // A one-shot command that needs no agent, such as /title, has chosen nothing.

@@ -17,7 +17,7 @@ import type { ProjectResources } from "./resources.ts";
 const { context_window: _window, extra_body: _body, ...OWN_ENDPOINT_FIELDS } = ENDPOINT_FIELDS;
 
 /** The keys of the `embeddings` setting, each with its schema. */
-export const EMBEDDINGS_FIELDS = { ...OWN_ENDPOINT_FIELDS, provider: text, dimensions: integer(1, 65_536) };
+const EMBEDDINGS_FIELDS = { ...OWN_ENDPOINT_FIELDS, provider: text, dimensions: integer(1, 65_536) };
 
 const EXAMPLE = '"embeddings": {"base_url": "http://localhost:8080/v1", "model": "…"}';
 

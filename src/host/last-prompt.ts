@@ -13,7 +13,7 @@ export async function lastPrompt({ conversation, turns }: Pick<SessionParts, "co
   const point = isSaved() ? (await readRewindPoints(file)).at(-1) : undefined;
   if (!point) throw new UsageError("There is no prompt to edit yet.");
   const entry = readEntryAt(file, point.offset);
-  const plan = await (await undo()).planRewind(point.turns);
+  const plan = await (await undo()).planRewind(point.turns());
   return {
     type: "last_prompt",
     turn: point.turn,

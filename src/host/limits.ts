@@ -82,6 +82,9 @@ export const FRONT_ENDS = {
 /** The name of a kind of front end. */
 export type FrontEnd = keyof typeof FRONT_ENDS;
 
+/** The names of all the kinds of front end. */
+export const ALL_FRONT_ENDS = Object.keys(FRONT_ENDS) as FrontEnd[];
+
 /** What a session may do. */
 export type Limits = {
   frontEnd: FrontEnd;

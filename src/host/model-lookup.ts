@@ -33,7 +33,7 @@ async function checkRestoredModel(context: CommandContext): Promise<void> {
   if (!resumed.hasUncheckedModel) return;
   resumed.hasUncheckedModel = false;
   const warning = await unlistedModelWarning(context);
-  if (warning) context.emit({ type: "notice", level: "warning", text: context.project.redactor.text(warning) });
+  if (warning) context.warn(warning);
 }
 
 /** Completes the usage in the session's state: the requests of earlier runs, and the model's window and prices. */

@@ -47,10 +47,6 @@ export type ModelSelection = {
 /** A model, the query that finds its endpoint, and that endpoint as it was last seen in the config. */
 type Choice = NamedModel & { query: EndpointQuery; endpoint: Endpoint };
 
-/** Returns the path in the config of one of an endpoint's keys. */
-export const endpointSettingPath = (provider: string | undefined, key: string): string[] =>
-  provider ? ["providers", provider, key] : [key];
-
 const providerIn = (name: string): string => /^([^/]+)\/./.exec(name)?.[1] ?? "";
 
 const isSame = (a: Endpoint, b: Endpoint) => a.provider === b.provider && a.baseUrl === b.baseUrl;
@@ -157,7 +153,8 @@ export function createModelSelection(source: EndpointSource, projectModel?: stri
     changesToSave() {
       const { name, endpoint } = own();
       if (!name || !allSaved().some((other) => isSame(other.endpoint, endpoint))) return [];
-      const changes: SettingChange[] = [{ path: endpointSettingPath(endpoint.provider, "model"), value: name }];
+      const path = endpoint.provider ? ["providers", endpoint.provider, "model"] : ["model"];
+      const changes: SettingChange[] = [{ path, value: name }];
       const isDefault = (config.user().settings.provider || undefined) === endpoint.provider;
       return isDefault ? changes : [...changes, { path: ["provider"], value: endpoint.provider ?? null }];
     },

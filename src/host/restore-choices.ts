@@ -1,7 +1,7 @@
 // Gives a resumed session back the profile and the model that it last had. Only names are saved, so each is looked up as
 // if the user had typed it, and a transcript can bring no rule, address or key of its own.
 
-import { messageOf, UsageError } from "../base/errors.ts";
+import { UsageError } from "../base/errors.ts";
 import { boolean, type Infer, object, optional, string } from "../base/schema.ts";
 import { clip } from "../base/text.ts";
 import { chooseModel } from "../config/endpoint.ts";
@@ -40,12 +40,12 @@ function restoreModel(saved: SavedChoices, { project, models, conversation }: Se
 }
 
 async function restoreProfile(saved: SavedChoices, keepsOwnModel: boolean, parts: SessionParts): Promise<void> {
-  const { project, controls, emit } = parts;
+  const { project, controls, warn } = parts;
   const found = (await profilesFor(project, "main")).find((each) => each.name === saved.profile);
-  if (!found && saved.profile) {
-    const text = `This session's profile, "${clip(saved.profile, 60)}", no longer exists, so its limits do not apply. /agent chooses one.`;
-    emit({ type: "notice", level: "warning", text });
-  }
+  if (!found && saved.profile)
+    warn(
+      `This session's profile, "${clip(saved.profile, 60)}", no longer exists, so its limits do not apply. /agent chooses one.`,
+    );
   const profile = saved.profile ? await (found ? activated(found, project) : startingProfile(project)) : undefined;
   controls.set({ profile });
   if (saved.isPlanning) await setPlanning(true, parts);
@@ -58,7 +58,7 @@ async function restoreProfile(saved: SavedChoices, keepsOwnModel: boolean, parts
 
 /** Restores the choices that a transcript recorded, except those that a flag or a variable makes. It warns of any that are gone. */
 export async function restoreChoices(recorded: unknown, parts: SessionParts): Promise<void> {
-  const { project, usesTools, emit } = parts;
+  const { project, usesTools, warn } = parts;
   const saved = CHOICES_SCHEMA.read(recorded);
   if (!saved) return;
   const { provider, model, profile } = project.overrides;
@@ -69,7 +69,6 @@ export async function restoreChoices(recorded: unknown, parts: SessionParts): Pr
     restoreModel(saved, parts);
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
-    const text = `This session's model, "${clip(saved.model, 100)}", is not used. ${messageOf(error)}`;
-    emit({ type: "notice", level: "warning", text: project.redactor.text(text) });
+    warn(`This session's model, "${clip(saved.model, 100)}", is not used. ${error.message}`);
   }
 }

@@ -41,6 +41,8 @@ export type SessionParts = {
   /** Throws a `UsageError` if no agent can start, because a config file is broken or names no endpoint. */
   requireUsable(): void;
   emit(event: Event): void;
+  /** Emits a warning for the user, with any keys in it hidden. */
+  warn(text: string): void;
 };
 
 /** What one command is carried out with. */

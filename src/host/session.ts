@@ -24,7 +24,7 @@ import {
 import { createDispatcher } from "./dispatch.ts";
 import { createEmitter, type Emitter, type Listener } from "./emitter.ts";
 import { historyEvent, type SessionState } from "./events.ts";
-import { FRONT_ENDS, type FrontEnd, type Limits, limitsFor, rulesInForce, startingMode } from "./limits.ts";
+import { ALL_FRONT_ENDS, type Limits, limitsFor, rulesInForce, startingMode } from "./limits.ts";
 import { createModelSelection } from "./models.ts";
 import type { Permissions } from "./project-config.ts";
 import type { Reply } from "./replies.ts";
@@ -48,7 +48,7 @@ const OPTIONS_SCHEMA = object(
     /** The mode to start in. By default an attended session has the saved mode, and any other is read-only. */
     mode: optional(oneOf(MODES)),
     /** The kind of front end, which decides what its user may do and which commands work. */
-    frontEnd: optional(oneOf(Object.keys(FRONT_ENDS) as FrontEnd[])),
+    frontEnd: optional(oneOf(ALL_FRONT_ENDS)),
     /** False makes it a plain chat, whose model is offered no tools. */
     tools: optional(boolean),
     /** A saved session to go on with: "latest", an id, or a part of one. No mode or rule comes back with it. */
@@ -144,6 +144,7 @@ function assemble({
 }: Assembly): SessionParts & { open(saved?: StoredSession): Promise<void>; closeWorkspaces(): void } {
   const { project, limits, isTemporary } = given;
   const { emit } = emitter;
+  const warn = (text: string) => emit({ type: "notice", level: "warning", text: project.redactor.text(text) });
   const workspace = project.openWorkspace();
   // Not in the session's own scratch folder, which the model may read and change.
   let storage: Workspace | undefined;
@@ -166,6 +167,7 @@ function assemble({
     redactor: project.redactor,
     choices: () => readChoices(parts),
     emit,
+    warn,
     onChange,
     async startEngine(conversation, signal, firstWork) {
       requireUsable();
@@ -200,6 +202,7 @@ function assemble({
     models,
     sessionFolder,
     emit,
+    warn,
     requireUsable,
     conversation: () => current,
     open: async (saved) => saved && replaceConversation(saved, "opened"),

@@ -28,11 +28,20 @@ export function parseSlash(text: string): { name: string; argument: string } | u
   return name ? { name, argument } : undefined;
 }
 
+/** Splits a slash command's argument into its first word and the rest. Either may be empty. */
+export function splitFirstWord(text: string): [first: string, rest: string] {
+  const [, first = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(text) ?? [];
+  return [first, rest];
+}
+
 /** Whether a line defines an MCP server, and so may hold a key that flash cannot recognise. */
 export const definesMcpServer = (text: string): boolean => /^\s*\/mcp\s+(add|claude|codex)\b/.test(text);
 
 /** Whether a line is a shell command: it starts with `!`, and not with the `![` of a Markdown image. */
 export const isShellCommand = (text: string): boolean => /^!(?!\[)/.test(text);
+
+/** Removes the quotes around a typed path, if it has them. */
+export const unquotePath = (path: string): string => path.replace(/^(["'])(.*)\1$/, "$2");
 
 /** Removes the backslashes that escape spaces and quotes in a typed path. */
 export const unescapePath = (path: string): string => path.replace(/\\(.)/g, "$1");

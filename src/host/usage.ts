@@ -54,7 +54,8 @@ async function readRequests(file: string, bytes: number, signal: AbortSignal): P
     sum.count++;
     sums.set(key, sum);
   }
-  await (await import("../sessions/reader.ts")).visitRequests(file, bytes, add, signal);
+  const { requestSteps, runSteps } = await import("../sessions/reader.ts");
+  await runSteps(requestSteps(file, bytes, add), signal);
   return [...sums.values()];
 }
 

@@ -1,13 +1,14 @@
 // Finds the tool calls in a session's transcript and in those of its child agents, and reads one back.
 
-import { closeSync, readdirSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { ignoreErrors } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { createTimeSlicer } from "../undo/time-slicer.ts";
 import { parseEntry } from "./entry-shape.ts";
-import { linesBetween, openForReading, readLines } from "./lines.ts";
+import { readLines } from "./lines.ts";
 import { siblingPath } from "./paths.ts";
+import { readEntryAt } from "./reader.ts";
 import type { ResultEntry } from "./record.ts";
 
 const LABEL_CHARS = 200;
@@ -48,11 +49,6 @@ export async function listCalls(transcript: string): Promise<CallSummary[]> {
 
 /** Reads the result of a call that `listCalls` gave. Returns undefined if it is no longer there. */
 export function readCall({ file, offset }: CallSummary): ResultEntry | undefined {
-  const { fd, size } = openForReading(file);
-  try {
-    const entry = parseEntry(linesBetween(fd, offset, size).next().value?.text ?? "");
-    return entry?.type === "result" ? entry : undefined;
-  } finally {
-    closeSync(fd);
-  }
+  const entry = readEntryAt(file, offset);
+  return entry?.type === "result" ? entry : undefined;
 }

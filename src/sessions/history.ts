@@ -4,6 +4,7 @@ import { createTimeSlicer } from "../undo/time-slicer.ts";
 import { emptyConversation } from "./conversation.ts";
 import { parseEntry } from "./entry-shape.ts";
 import { readLines } from "./lines.ts";
+import { linesInForceSteps, runSteps } from "./reader.ts";
 import type { Entry } from "./record.ts";
 
 const MAX_HISTORY_BYTES = 32 * 1024 * 1024;
@@ -14,21 +15,7 @@ export type History = { recent: Entry[]; isPartial: boolean };
 /** Returns the entries that led to the conversation as it is now, up to the last 32 MiB. Turns that were rewound are left out. */
 export async function readHistory(file: string, signal: AbortSignal): Promise<History> {
   const slicer = createTimeSlicer();
-  /** Only the places of the lines are kept at first, so that a long transcript is never in memory at once. */
-  const inForce: { start: number; size: number; turn?: string }[] = [];
-  for (const { text, start, end } of readLines(file)) {
-    const entry = /^\{"type":"(user|checkpoint)"/.test(text) ? parseEntry(text) : undefined;
-    if (entry?.type === "checkpoint" && entry.reason === "rewind") {
-      const rewound = inForce.findIndex(({ turn }) => turn === entry.turn);
-      if (rewound >= 0) inForce.length = rewound;
-    }
-    // A checkpoint is shown as one line, whatever it holds.
-    const size = entry?.type === "checkpoint" ? 0 : end - start;
-    inForce.push({ start, size, turn: entry?.type === "user" ? entry.turn : undefined });
-    if (slicer.isDue()) await slicer.yieldIfDue();
-    signal.throwIfAborted();
-  }
-
+  const inForce = await runSteps(linesInForceSteps(file), signal);
   let bytes = 0;
   const lastLeftOut = inForce.findLastIndex(({ size }) => {
     bytes += size;

@@ -10,7 +10,7 @@ import { createTimeSlicer } from "../undo/time-slicer.ts";
 import { applyEntry, emptyConversation, noteEntry, shownText, withoutReasoning } from "./conversation.ts";
 import { parseEntry } from "./entry-shape.ts";
 import { CHUNK_BYTES, linesBetween, openForReading, readLines } from "./lines.ts";
-import { type Conversation, type Entry, FORMAT_VERSION, type Header } from "./record.ts";
+import { type Conversation, type Entry, FORMAT_VERSION, type Header, type UserEntry } from "./record.ts";
 
 const RECENT_ENTRIES = 120;
 const MAX_PROBLEMS = 5;
@@ -20,12 +20,15 @@ const CHECKPOINT_START = Buffer.from('\n{"type":"checkpoint"');
 /** Work that yields between its steps, and returns a `T`. */
 type Steps<T> = Generator<undefined, T>;
 
-async function runSteps<T>(steps: Steps<T>): Promise<T> {
+/** Runs steps to their end, or until `signal` aborts, and lets other work go on between them. */
+export async function runSteps<T>(steps: Steps<T>, signal?: AbortSignal): Promise<T> {
   const slicer = createTimeSlicer();
   for (;;) {
     const step = steps.next();
     if (step.done) return step.value;
     if (slicer.isDue()) await slicer.yieldIfDue();
+    // Thrown inside the steps, so that they close their file.
+    if (signal?.aborted) steps.throw(signal.reason);
   }
 }
 
@@ -167,30 +170,41 @@ export type RewindPoint = {
   text: string;
   /** Where its line begins in the transcript. */
   offset: number;
-  /** The ids of its own turn and of all that were recorded after it. */
-  turns: string[];
+  /** Lists the ids of its own turn and of all that were recorded after it. */
+  turns(): string[];
 };
 
-/** The steps of `readRewindPoints`. */
-export function* rewindPointSteps(file: string): Steps<RewindPoint[]> {
+/** A line of a transcript that no rewind has taken back. `prompt` is there if it began a turn. */
+type LineInForce = { start: number; size: number; prompt?: RewindPoint };
+
+/** Finds the lines that led to the conversation as it is now. Of all but prompts it keeps only their places. */
+export function* linesInForceSteps(file: string): Steps<LineInForce[]> {
+  const lines: LineInForce[] = [];
   const allTurns: string[] = [];
-  let inForce: (Omit<RewindPoint, "turns"> & { index: number })[] = [];
-  for (const { text, start } of readLines(file)) {
+  for (const { text, start, end } of readLines(file)) {
     const entry = /^\{"type":"(user|checkpoint)"/.test(text) ? parseEntry(text) : undefined;
-    if (entry?.type === "user" && entry.turn) {
-      inForce.push({ turn: entry.turn, text: shownText(entry), offset: start, index: allTurns.length });
-      allTurns.push(entry.turn);
-    } else if (entry?.type === "checkpoint" && entry.reason === "rewind") {
-      const index = allTurns.indexOf(entry.turn);
-      inForce = inForce.filter((prompt) => index < 0 || prompt.index < index);
+    if (entry?.type === "checkpoint" && entry.reason === "rewind") {
+      const rewound = lines.findIndex(({ prompt }) => prompt?.turn === entry.turn);
+      if (rewound >= 0) lines.length = rewound;
     }
+    // A checkpoint is shown as one line, whatever it holds.
+    const size = entry?.type === "checkpoint" ? 0 : end - start;
+    lines.push({ start, size, prompt: entry?.type === "user" ? rewindPointOf(entry, start, allTurns) : undefined });
     yield;
   }
-  return inForce.map(({ index, ...prompt }) => ({ ...prompt, turns: allTurns.slice(index) }));
+  return lines;
+}
+
+/** Returns the point for a prompt that began a turn, and adds that turn to `allTurns`. */
+function rewindPointOf(entry: UserEntry, offset: number, allTurns: string[]): RewindPoint | undefined {
+  if (!entry.turn) return undefined;
+  const index = allTurns.push(entry.turn) - 1;
+  return { turn: entry.turn, text: shownText(entry), offset, turns: () => allTurns.slice(index) };
 }
 
 /** Returns the prompts that led to the conversation as it is now, oldest first. */
-export const readRewindPoints = (file: string): Promise<RewindPoint[]> => runSteps(rewindPointSteps(file));
+export const readRewindPoints = async (file: string): Promise<RewindPoint[]> =>
+  (await runSteps(linesInForceSteps(file))).flatMap(({ prompt }) => prompt ?? []);
 
 /** Returns the entry whose line begins at byte `offset`, such as the prompt of a `RewindPoint`. */
 export function readEntryAt(file: string, offset: number): Entry | undefined {
@@ -198,16 +212,12 @@ export function readEntryAt(file: string, offset: number): Entry | undefined {
   return line && parseEntry(line.text);
 }
 
-function* requestSteps(file: string, to: number, visit: (entry: Entry) => void, signal: AbortSignal): Steps<void> {
+/** Calls `visit` with each entry before byte `to` that records a request, also those before a checkpoint. */
+export function* requestSteps(file: string, to: number, visit: (entry: Entry) => void): Steps<void> {
   for (const { text, end } of readLines(file)) {
     if (end > to) return;
     const entry = /^\{"type":"(assistant|spent)"/.test(text) && parseEntry(text);
     if (entry) visit(entry);
     yield;
-    signal.throwIfAborted();
   }
 }
-
-/** Calls `visit` with each entry before byte `to` that records a request, also those before a checkpoint. */
-export const visitRequests = (...args: Parameters<typeof requestSteps>): Promise<void> =>
-  runSteps(requestSteps(...args));

@@ -1,11 +1,10 @@
 // What can be done with a saved session: lock it for writing, export it, fork it and delete it.
 
 import * as fs from "node:fs";
-import { dirname, resolve } from "node:path";
+import { dirname } from "node:path";
 import { reasonOf, UsageError } from "../base/errors.ts";
 import { readAt } from "../base/files.ts";
 import { takeLock } from "../base/lock.ts";
-import { expandHome } from "../base/paths.ts";
 import type { ProjectLocation } from "../config/paths.ts";
 import { createTimeSlicer } from "../undo/time-slicer.ts";
 import { parseEntry } from "./entry-shape.ts";
@@ -91,20 +90,8 @@ function* asMarkdown(file: string): Generator<string> {
   }
 }
 
-/**
- * Saves a whole session as Markdown, also what compaction has taken from the model's view, and returns the file's path.
- * `typedPath` is as the user gave it, and may be empty.
- */
-export async function exportTo(
-  { id, file }: StoredSession,
-  typedPath: string,
-  { root, env }: ProjectLocation,
-): Promise<string> {
-  const unquoted = typedPath.replace(/^(["'])(.*)\1$/, "$2");
-  const path = resolve(root, expandHome(unquoted || `flash-${id}.md`, env));
-  await writeNewFile(path, asMarkdown(file));
-  return path;
-}
+/** Saves a whole session as Markdown in a new file, also what compaction has taken from the model's view. */
+export const exportTo = ({ file }: StoredSession, path: string): Promise<void> => writeNewFile(path, asMarkdown(file));
 
 function* withNewHeader(file: string, header: string): Generator<Buffer | string> {
   const { end } = readHeader(file);

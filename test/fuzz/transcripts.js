@@ -5,7 +5,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { DIALECTS } from "../../src/config/schema.ts";
 import { historyEvent } from "../../src/host/events.ts";
 import { markdownFor } from "../../src/sessions/markdown.ts";
-import { rewindPointSteps, transcriptSteps } from "../../src/sessions/reader.ts";
+import { linesInForceSteps, transcriptSteps } from "../../src/sessions/reader.ts";
 import { emptyChat, replay } from "../../src/tui/chat.ts";
 import { journalFile, netEdits, readHistory } from "../../src/undo/journal.ts";
 import { createBox, jsonLines } from "../support/box.js";
@@ -45,7 +45,7 @@ function resume(text) {
   writeFileSync(file, text);
   const [reading, chat] = [finish(transcriptSteps(file)), emptyChat()];
   replay(chat, historyEvent("opened", reading), 40);
-  return { ...reading, chat, log: reading.recent.map(markdownFor).join(""), waypoints: finish(rewindPointSteps(file)) };
+  return { ...reading, chat, log: reading.recent.map(markdownFor).join(""), inForce: finish(linesInForceSteps(file)) };
 }
 
 export const transcript = {

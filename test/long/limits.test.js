@@ -91,3 +91,11 @@ test("a paste past 16 MiB is dropped whole, with or without its markers", () => 
 test("a count that JSON cannot store is no count", () => {
   assert.equal(inclusiveUsage(JSON.parse('{"completion_tokens":1e999}')).output, 0);
 });
+
+test("/rewind lists the prompts of a session of 20,000 turns", async (t) => {
+  const { box, task } = await scenario(t, [OK]);
+  await task([]);
+  const prompts = Array.from({ length: 20_000 }, (_, i) => `{"type":"user","text":"prompt ${i}","turn":"t${i}"}\n`);
+  fs.appendFileSync(box.sessionFiles("jsonl")[0], prompts.join(""));
+  assert.match((await box.run(["-p", "/rewind"], CAPPED)).stdout, /^20001 {2}prompt 19999$/m);
+});

@@ -11,21 +11,20 @@ const MAX_MENTIONS = 20;
 const MAX_LOOKED_UP = 200;
 const MAX_NAMED_IN_WARNING = 5;
 
-function warnNotAttached(names: readonly string[], reason: string, { project, emit }: CommandContext): void {
+function warnNotAttached(names: readonly string[], reason: string, { project, warn }: CommandContext): void {
   if (names.length === 0) return;
   const shown = names.slice(0, MAX_NAMED_IN_WARNING).map((name) => `@${clip(project.redactor.text(name), 100)}`);
   const more = names.length > shown.length ? ` and ${names.length - shown.length} more` : "";
-  const text = `${shown.join(", ")}${more} ${names.length > 1 ? "are" : "is"} not attached, since ${reason}`;
-  emit({ type: "notice", level: "warning", text });
+  warn(`${shown.join(", ")}${more} ${names.length > 1 ? "are" : "is"} not attached, since ${reason}`);
 }
 
-async function loadOrWarn(load: Loader, { limits, project, emit }: CommandContext): Promise<Attachment> {
+async function loadOrWarn(load: Loader, { limits, warn }: CommandContext): Promise<Attachment> {
   try {
     return await load();
   } catch (error) {
     // Someone who is there can mend the prompt. Otherwise the task goes on, since it may well be about that file.
     if (limits.attended || !(error instanceof UsageError)) throw error;
-    emit({ type: "notice", level: "warning", text: project.redactor.text(error.message) });
+    warn(error.message);
     return {};
   }
 }

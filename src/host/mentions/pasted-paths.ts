@@ -4,7 +4,7 @@ import { ignoreErrors } from "../../base/errors.ts";
 import { checkImages } from "../../llm/images.ts";
 import type { Data, DataOf } from "../replies.ts";
 import type { CommandContext } from "../session-parts.ts";
-import { isImageName, unescapePath } from "../syntax.ts";
+import { isImageName, unescapePath, unquotePath } from "../syntax.ts";
 import { findPath, loadFoundImage } from "./files.ts";
 
 const QUOTED_PART = /\$'((?:\\.|[^'\\])*)'|'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)/g;
@@ -40,8 +40,7 @@ function localPath(text: string): string {
 /** Returns each list of paths that a paste may be. Terminals quote them, escape them, or put each on a line as it is. */
 export function pathListsIn(pasted: string): string[][] {
   const lines = pasted.trim().split(/\s*\n\s*/);
-  const unquoted = lines.map((line) => line.replace(/^(["'])(.*)\1$/, "$2"));
-  return [unquoted, shellWords(pasted), lines.map(unescapePath)].map((paths) => paths.map(localPath));
+  return [lines.map(unquotePath), shellWords(pasted), lines.map(unescapePath)].map((paths) => paths.map(localPath));
 }
 
 /** Finds the files that a paste names, with each image loaded. There are none unless the whole paste is existing paths. */

@@ -205,12 +205,11 @@ async function chooseAndRun(context: Context): Promise<Outcome> {
   const saved = savedProviders(context.project.config.user());
   if (saved.length === 0) return addProvider(context);
   for (;;) {
-    const outcome = await (
-      await pick<() => Promise<Outcome | undefined>>(context.dialog, { title: "Providers" }, [
-        { label: "Add a provider", value: () => addProvider(context) },
-        ...saved.map((option) => ({ ...option, value: () => editProvider(context, option) })),
-      ])
-    )();
+    const action = await pick<() => Promise<Outcome | undefined>>(context.dialog, { title: "Providers" }, [
+      { label: "Add a provider", value: () => addProvider(context) },
+      ...saved.map((option) => ({ ...option, value: () => editProvider(context, option) })),
+    ]);
+    const outcome = await action();
     if (outcome) return outcome;
   }
 }

@@ -3,6 +3,7 @@
 import { UsageError } from "../../base/errors.ts";
 import type { ScheduleRequest } from "../../tools/builtin/schedule.ts";
 import { createScheduler } from "../schedules/scheduler.ts";
+import { splitFirstWord } from "../syntax.ts";
 import type { SlashHandler } from "./command.ts";
 
 const USAGE = `/cron lists the jobs. To change them:
@@ -55,8 +56,7 @@ export function readRequest(text: string): ScheduleRequest {
 /** `/cron [list | add … | rm ID]` lists, adds and removes scheduled jobs. */
 export const cron: SlashHandler = async ({ argument, checkForJob }, context) => {
   const scheduler = createScheduler(context, "user");
-  const [action = ""] = argument.split(/\s/, 1);
-  const rest = argument.slice(action.length).trim();
+  const [action, rest] = splitFirstWord(argument.trim());
   async function answer(): Promise<string> {
     if (/^(list|ls)?$/.test(argument)) return scheduler.list();
     if (action === "add") {

@@ -21,6 +21,7 @@ import { embedderOf } from "../embedder.ts";
 import { HostError, message, type View } from "../replies.ts";
 import type { CommandContext } from "../session-parts.ts";
 import { sessionPolicy } from "../session-policy.ts";
+import { splitFirstWord, unescapePath, unquotePath } from "../syntax.ts";
 import type { SlashHandler } from "./command.ts";
 import { withProgress } from "./progress.ts";
 
@@ -36,8 +37,8 @@ const SHOWN_HIT_BYTES = 600;
 /** Resolves a path that was typed, pasted in quotes, picked with `@` or dragged in with its spaces escaped. */
 function realPathIn(argument: string, { workspace }: CommandContext): string {
   if (!argument || argument.includes("\0")) throw new HostError("bad_input", USAGE);
-  const bare = argument.replace(/^@/, "").replace(/^(["'])(.*)\1$/, "$2");
-  const paths = [argument, bare, bare.replace(/\\(.)/g, "$1")].map((path) => resolveInWorkspace(workspace, path).real);
+  const bare = unquotePath(argument.replace(/^@/, ""));
+  const paths = [argument, bare, unescapePath(bare)].map((path) => resolveInWorkspace(workspace, path).real);
   return paths.find((path) => ignoreErrors(() => statSync(path))) ?? resolveInWorkspace(workspace, bare).real;
 }
 
@@ -106,8 +107,8 @@ const ACTIONS = { add, list, search, remove };
 
 /** `/knowledge [add PATH | list | search WORDS | remove PATH]` manages the files that knowledge_search finds passages in. */
 export const knowledge: SlashHandler = async ({ argument }, context) => {
-  const { project, signal, emit } = context;
-  const [, word = "list", rest = ""] = /^(\S+)\s*(.*)$/s.exec(argument) ?? [];
+  const { project, signal, warn } = context;
+  const [word, rest] = splitFirstWord(argument || "list");
   const action = lookup(ACTIONS, word);
   if (!action) throw new HostError("bad_input", USAGE);
   // With a config that cannot be read, the deny rules are unknown.
@@ -117,7 +118,7 @@ export const knowledge: SlashHandler = async ({ argument }, context) => {
       policy: sessionPolicy(context),
       redact: project.redactor.text,
       embedder: embedderOf(project),
-      warn: (text) => emit({ type: "notice", level: "warning", text: project.redactor.text(text) }),
+      warn,
       signal,
       onProgress,
     };

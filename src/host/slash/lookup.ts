@@ -5,7 +5,7 @@ import { lstatIfExists } from "../../base/files.ts";
 import { nearest } from "../../base/suggest.ts";
 import { BUILT_IN_SKILLS } from "../../extensions/built-in-skills.ts";
 import type { CommandOf } from "../commands.ts";
-import { FRONT_ENDS, type FrontEnd, type Limits, limitsFor, limitsOfCommands } from "../limits.ts";
+import { ALL_FRONT_ENDS, FRONT_ENDS, type Limits, limitsFor, limitsOfCommands } from "../limits.ts";
 import { type CommandInfo, HostError, type View } from "../replies.ts";
 import type { CommandContext, SessionParts } from "../session-parts.ts";
 import { parseSlash } from "../syntax.ts";
@@ -37,7 +37,7 @@ const SKILL_COMMANDS = BUILT_IN_SKILLS.map(
   ({ name, description }): SlashCommand => ({
     name,
     help: description,
-    worksIn: Object.keys(FRONT_ENDS) as FrontEnd[],
+    worksIn: ALL_FRONT_ENDS,
     prompt: (argument) => skillPrompt(name, argument),
   }),
 );

@@ -5,7 +5,7 @@ import { UsageError } from "../../base/errors.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import type { McpPrompt } from "../../mcp/catalogue.ts";
 import type { McpHub } from "../../mcp/hub.ts";
-import { FRONT_ENDS, type FrontEnd } from "../limits.ts";
+import { ALL_FRONT_ENDS } from "../limits.ts";
 import { type AccessSource, fetchForSender, refusalFor } from "../mcp-access.ts";
 import type { CommandContext } from "../session-parts.ts";
 import type { PromptCommand } from "./command.ts";
@@ -27,7 +27,7 @@ const hintFor = ({ parameters }: McpPrompt): string =>
  * Reads a prompt's arguments. `name=value` sets one by name, and the other words fill the rest in order. The last one
  * takes all the words that are left, as they were typed.
  */
-function readArguments(prompt: McpPrompt, command: string, text: string): Record<string, string> {
+export function readArguments(prompt: McpPrompt, command: string, text: string): Record<string, string> {
   const names = prompt.parameters.map(({ name }) => name);
   const values = new Map<string, string>();
   const words: { value: string; typed: string }[] = [];
@@ -41,16 +41,8 @@ function readArguments(prompt: McpPrompt, command: string, text: string): Record
   const unnamed = names.filter((name) => !values.has(name));
   for (const name of unnamed) {
     const taken = words.splice(0, name === unnamed.at(-1) ? words.length : 1);
-    if (taken[0])
-      values.set(
-        name,
-        taken[1]
-          ? taken
-              .map(({ typed }) => typed)
-              .join("")
-              .trim()
-          : taken[0].value,
-      );
+    const asTyped = taken.map(({ typed }) => typed).join("");
+    if (taken[0]) values.set(name, taken.length > 1 ? asTyped.trim() : taken[0].value);
   }
   const usage = `/${command} ${hintFor(prompt)}`.trim();
   if (words.length > 0) throw new UsageError(`That is more than the prompt takes. Write ${usage}`);
@@ -64,7 +56,7 @@ function commandFor(server: string, prompt: McpPrompt, name: string): PromptComm
   return {
     name,
     help: "",
-    worksIn: Object.keys(FRONT_ENDS) as FrontEnd[],
+    worksIn: ALL_FRONT_ENDS,
     prompt(argument) {
       readArguments(prompt, name, argument);
       return { text: `/${name}` };

@@ -8,6 +8,7 @@ import type { ServerState } from "../../mcp/types.ts";
 import { requireOwner } from "../limits.ts";
 import { HostError, type MenuItem, type MenuView, message } from "../replies.ts";
 import type { CommandContext } from "../session-parts.ts";
+import { splitFirstWord } from "../syntax.ts";
 import { choiceOf, type SlashHandler } from "./command.ts";
 import { addServer, describeRunning, removeServer } from "./mcp-edit.ts";
 
@@ -63,7 +64,7 @@ async function listServers(target: string | undefined, context: CommandContext):
 export const mcp: SlashHandler = async ({ argument, choice }, context) => {
   // A whole line from a README may have been pasted.
   const line = argument.replace(/^(?:add\s+)?(?:claude|codex)\s+mcp\s+/, "");
-  const [, word = "list", rest = ""] = /^(\S+)\s*(.*)$/s.exec(line) ?? [];
+  const [word, rest] = splitFirstWord(line || "list");
   if (word === "list") return listServers(choice?.target, context);
   const edit = lookup(EDITS, word);
   if (edit) return edit(rest, context);

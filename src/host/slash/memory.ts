@@ -24,6 +24,7 @@ import { setAsideCopies } from "../../memory/set-aside.ts";
 import type { CommandOf } from "../commands.ts";
 import { HostError, type MenuItem, message, type View } from "../replies.ts";
 import type { CommandContext } from "../session-parts.ts";
+import { splitFirstWord, unquotePath } from "../syntax.ts";
 import { choiceOf, type SlashHandler } from "./command.ts";
 import { withProgress } from "./progress.ts";
 
@@ -36,17 +37,12 @@ const EMPTY = "There are no notes yet. The agent saves them as it works, and so 
 const memoryCommand = (argument: string): CommandOf<"slash"> => ({ type: "slash", name: "memory", argument });
 const page = (text: string): View => ({ type: "text", title: "Memory", text });
 
-function splitFirstWord(text: string): [first: string, rest: string] {
-  const [, first = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(text) ?? [];
-  return [first, rest];
-}
-
 /** Returns the user of a session as one who works with the notes. */
-export const keeperFor = ({ workspace, conversation, project, emit }: CommandContext): NoteKeeper => ({
+export const keeperFor = ({ workspace, conversation, project, warn }: CommandContext): NoteKeeper => ({
   project: workspace,
   session: conversation().id,
   redact: project.redactor.text,
-  warn: (text) => emit({ type: "notice", level: "warning", text: project.redactor.text(text) }),
+  warn,
 });
 
 const damageLines = ({ project }: NoteKeeper): string[] =>
@@ -160,7 +156,7 @@ const exportNotes: Action = async (typedPath, keeper, { limits, workspace }) => 
   if (notes.length === 0) return message(EMPTY);
   if (!typedPath) return page(text);
   if (!limits.isOwner && !limits.isOneShot) throw new UsageError("Only the REPL and -p can export to a file.");
-  const path = resolve(workspace.root, expandHome(typedPath.replace(/^(["'])(.*)\1$/, "$2"), workspace.env));
+  const path = resolve(workspace.root, expandHome(unquotePath(typedPath), workspace.env));
   try {
     writeFileSync(path, `${text}\n`, { flag: "wx", mode: 0o600 });
   } catch (error) {

@@ -1,6 +1,8 @@
 // The slash commands about saved sessions: /sessions, /resume, /title, /fork, /export and /clear.
 
+import { resolve } from "node:path";
 import { UsageError } from "../../base/errors.ts";
+import { expandHome } from "../../base/paths.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import { TITLE_CHARS } from "../../sessions/conversation.ts";
 import { type ListedSession, listSessions, searchSessions } from "../../sessions/listing.ts";
@@ -8,6 +10,7 @@ import type { StoredSession } from "../../sessions/paths.ts";
 import { checkWorkspace, deleteSession, exportTo, forkSession } from "../../sessions/saved.ts";
 import { confirmMenu, HostError, message, type View } from "../replies.ts";
 import type { CommandContext, SessionParts } from "../session-parts.ts";
+import { unquotePath } from "../syntax.ts";
 import { choiceOf, type SlashHandler } from "./command.ts";
 
 type SessionsSource = Pick<
@@ -138,7 +141,10 @@ export const fork: SlashHandler = (_, context) => goOnInCopy(requireSaved(contex
 
 /** `/export [PATH]` saves the whole session as a Markdown file. It never overwrites one. */
 export const exportSession: SlashHandler = async ({ argument }, context) => {
-  const path = await exportTo(requireSaved(context), argument, context.workspace);
+  const { root, env } = context.workspace;
+  const session = requireSaved(context);
+  const path = resolve(root, expandHome(unquotePath(argument) || `flash-${session.id}.md`, env));
+  await exportTo(session, path);
   return message(`Exported to ${path}.`, { value: path });
 };
 

@@ -10,6 +10,7 @@ import { findProfile, profilesFor } from "../choices.ts";
 import { findJob, listJobs, moveToBackground, startAgent, stopJob } from "../jobs.ts";
 import type { MenuItem, MenuView, View } from "../replies.ts";
 import type { CommandContext } from "../session-parts.ts";
+import { splitFirstWord } from "../syntax.ts";
 import { choiceOf, type SlashHandler } from "./command.ts";
 
 const JOB_VERBS = { choose: "opens", remove: "stops a job" };
@@ -100,7 +101,7 @@ export const agents: SlashHandler = async ({ argument, choice }, context) => {
     if (!step) throw new UsageError("That is no choice of /agents.");
     return step(await findProfile(project, "child", choice.target ?? ""), argument, context);
   }
-  const [, name = "", task = ""] = /^(\S*)\s*(.*)$/s.exec(argument) ?? [];
+  const [name, task] = splitFirstWord(argument);
   if (["list", "show", "stop"].includes(name)) return jobs({ argument }, context);
   if (task) return startAgent(name, task, context);
   if (name) return roleMenu(await findProfile(project, "child", name), context);

@@ -137,7 +137,7 @@ function offerScopes({ turn, text }: RewindPoint, plan: RestorePlan | undefined,
 async function rewindNow(point: RewindPoint, scope: RewindScope, source: UndoSource): Promise<View | undefined> {
   const { id, file, log, undo } = source.conversation();
   await log();
-  const files = scope === "conversation" ? undefined : await (await undo()).planRewind(point.turns);
+  const files = scope === "conversation" ? undefined : await (await undo()).planRewind(point.turns());
   const entries = await putBack({ files, conversationBefore: scope === "files" ? undefined : point.turn }, source);
   const movesConversation = entries.some(({ type }) => type === "checkpoint");
   if (movesConversation && !source.limits.isOneShot) {
@@ -168,5 +168,5 @@ export const rewind: SlashHandler = async ({ argument, choice }, context) => {
   if (choice && choice.action !== "offer") return rewindNow(point, scopeOf(choice.action), context);
   if (!limits.attended) return rewindNow(point, scopeOf(scopeWord), context);
   const history = await conversation().undo();
-  return offerScopes(point, await history.planRewind(point.turns), scopeOf(scopeWord));
+  return offerScopes(point, await history.planRewind(point.turns()), scopeOf(scopeWord));
 };

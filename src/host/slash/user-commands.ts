@@ -2,7 +2,7 @@
 
 import { expandTemplate } from "../../extensions/template.ts";
 import type { PromptExtensions } from "../extensions.ts";
-import { FRONT_ENDS, type FrontEnd } from "../limits.ts";
+import { ALL_FRONT_ENDS } from "../limits.ts";
 import type { PromptCommand } from "./command.ts";
 import { skillPrompt } from "./prompts.ts";
 
@@ -10,13 +10,12 @@ const withoutPlugin = (name: string): string => name.slice(name.indexOf(":") + 1
 
 /** Returns a slash command for each of the user's commands, and one called `skill:NAME` for each skill that they may name. */
 export function userCommands({ commands, skills }: PromptExtensions): PromptCommand[] {
-  const worksIn = Object.keys(FRONT_ENDS) as FrontEnd[];
   const fromFiles = commands.map(
     (command): PromptCommand => ({
       name: command.name,
       shortName: command.source.plugin && withoutPlugin(command.name),
       help: [command.argumentHint, command.description].filter(Boolean).join("  "),
-      worksIn,
+      worksIn: ALL_FRONT_ENDS,
       prompt: (argument) => ({ text: expandTemplate(command, argument) }),
       prepare: async (prompt, { argument }, context) =>
         (await import("../command-body.ts")).withBodyActions(prompt, command, argument, context),
@@ -29,7 +28,7 @@ export function userCommands({ commands, skills }: PromptExtensions): PromptComm
         name: `skill:${name}`,
         shortName: plugin && withoutPlugin(name),
         help: description,
-        worksIn,
+        worksIn: ALL_FRONT_ENDS,
         prompt: (argument) => skillPrompt(name, argument),
       }),
     );

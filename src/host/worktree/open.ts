@@ -7,6 +7,7 @@ import type { Environment } from "../../base/environment.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";
 import { lstatIfExists, writeAtomically } from "../../base/files.ts";
 import { isRunning } from "../../base/lock.ts";
+import { once } from "../../base/once.ts";
 import { isInside, resolvePath } from "../../base/paths.ts";
 import { escapeControls, escapeInvisible } from "../../base/text.ts";
 import {
@@ -101,11 +102,7 @@ export async function openWorktree(cwd: string, name: string, env: Environment):
     const folder = isInside(path, real) ? real : path;
     fs.mkdirSync(folder, { recursive: true });
 
-    let closing: Promise<string> | undefined;
-    function close(): Promise<string> {
-      closing ??= closeWorktree(worktree).then(escapeControls);
-      return closing;
-    }
+    const close = once(() => closeWorktree(worktree).then(escapeControls));
     return { folder, notice: await openingNotice(worktree, isNew), close };
   }
 
