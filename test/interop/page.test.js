@@ -182,6 +182,42 @@ test(
   },
 );
 
+test("two tabs lose none of each other's comments or drafts", options, async (t) => {
+  const { box, bridge, endpoint, page, field, sees, say } = await start(t, [{ text: "Hello." }, { text: "Will do." }]);
+  box.write({ "code.js": CODE.replace("text 60", "words 60") });
+  await say("hello");
+  await sees("Hello.");
+  const other = await page.context().newPage();
+  other.on("pageerror", (error) => page.problems.push(error.stack));
+  await other.goto(bridge.link);
+  await other.getByText("Hello.").waitFor();
+  const otherField = other.getByLabel("Message", { exact: true });
+  await field.fill("one draft");
+  await otherField.fill("another draft");
+  await page.reload();
+  await sees("Hello.");
+  assert.equal(await field.inputValue(), "one draft");
+
+  async function comment(tab, line, text) {
+    await tab.locator(`.file .cell.${line} .gutter`).click();
+    await tab.locator(`.file .comment textarea:focus`).fill(text);
+  }
+  for (const tab of [page, other]) await tab.keyboard.press("Control+.");
+  await comment(page, "removed", "From the first");
+  await comment(other, "added", "From the second");
+  await other.keyboard.press("Enter");
+  // The first is still being written in its own tab, while the other tab changes it.
+  await other.locator(".comment", { hasText: "From the first" }).getByRole("button", { name: "Edit" }).click();
+  await other.keyboard.type(", edited\n");
+  await until("the edit", async () => (await page.locator(".comment textarea").inputValue()).endsWith("edited"));
+  await page.reload();
+  await sees("2 comments");
+  await page.keyboard.press("Control+Enter");
+  await sees("Will do.");
+  assert.match(endpoint.requests[1].raw, /From the first, edited.*From the second/);
+  await until("the other tab to drop them", async () => (await other.locator(".comment").count()) === 0);
+});
+
 test("in a narrow window a diff is one column, nothing overflows, and a click comments", options, async (t) => {
   const pageOptions = { viewport: { width: 360, height: 700 }, colorScheme: "dark" };
   const { box, page, sees, press, say } = await start(

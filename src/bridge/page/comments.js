@@ -9,7 +9,7 @@ import { inBrowser } from "./storage.js";
 
 /**
  * A comment. `line` is a number in the old file if `isRemoved`, and `code` is the text of that line.
- * @typedef {{ path: string, line: number, isRemoved: boolean, code: string, text: string }} Comment
+ * @typedef {{ id: string, path: string, line: number, isRemoved: boolean, code: string, text: string }} Comment
  */
 
 /**
@@ -26,7 +26,7 @@ export function lineOf({ line, isRemoved, code }, file) {
 }
 
 /** @param {Comment} comment */
-export const placeOf = ({ path, line, isRemoved }) => `${path}:${line}${isRemoved ? " (a removed line)" : ""}`;
+const placeOf = ({ path, line, isRemoved }) => `${path}:${line}${isRemoved ? " (a removed line)" : ""}`;
 
 /**
  * Returns the prompt that asks for these comments to be dealt with.
@@ -39,41 +39,53 @@ export function promptOf(comments) {
 }
 
 /**
- * Opens a repository's comments that have not been sent.
+ * Opens a repository's comments that have not been sent, which all tabs share. Each is stored under a key of its own, so
+ * that no tab can overwrite another's.
  * @param {string} repo
- * @param {() => void} onChange
+ * @param {{ closed: AbortSignal, onCount(): void, onOtherTab(): void }} listeners
  */
-export function openComments(repo, onChange) {
-  let all = inBrowser.get("comments", repo) ?? [];
-  const written = () => all.filter(({ text }) => text.trim());
-  let count = written().length;
-  function save() {
-    inBrowser.set("comments", written(), repo);
-    if (count === written().length) return;
-    count = written().length;
-    onChange();
-  }
+export function openComments(repo, { closed, onCount, onOtherTab }) {
+  const prefix = `${repo}\n`;
+  /** @type {Map<string, Comment>} */
+  const all = new Map();
+  const written = () => [...all.values()].filter(({ text }) => text.trim());
+  inBrowser.watch("comment", prefix, closed, (id, stored, isLater) => {
+    if (stored) all.set(id, Object.assign(all.get(id) ?? stored, stored));
+    else all.delete(id);
+    if (isLater) onOtherTab();
+  });
   return {
     written,
-    save,
+    /** @type {(comment: Comment, text: string) => void} */
+    setText(comment, text) {
+      const count = written().length;
+      all.set(comment.id, Object.assign(comment, { text }));
+      inBrowser.set("comment", text.trim() ? comment : undefined, prefix + comment.id);
+      if (count !== written().length) onCount();
+    },
     /** @param {string} path */
-    on: (path) => all.filter((comment) => comment.path === path),
+    on: (path) => [...all.values()].filter((comment) => comment.path === path),
     /** @type {(path: string, line: DiffLine) => Comment} */
     add(path, line) {
       const comment = {
+        // The time comes first, so that they keep their order.
+        id: `${Date.now()}-${crypto.randomUUID()}`,
         path,
         line: line.new ?? line.old ?? 0,
         isRemoved: line.sign === "-",
         code: textOf(line),
         text: "",
       };
-      all.push(comment);
+      all.set(comment.id, comment);
       return comment;
     },
     /** @param {Comment[]} gone */
     remove(gone) {
-      all = all.filter((comment) => !gone.includes(comment));
-      save();
+      for (const { id } of gone) {
+        all.delete(id);
+        inBrowser.set("comment", undefined, prefix + id);
+      }
+      onCount();
     },
   };
 }
@@ -91,7 +103,10 @@ const boxes = new WeakMap();
  */
 export function commentBox(comment, comments, { onDone, showsCode }) {
   const open = boxes.get(comment);
-  if (open?.querySelector("textarea")) return open;
+  const typedIn = open?.querySelector("textarea");
+  // Another tab may have changed it.
+  if (typedIn && typedIn.value !== comment.text) typedIn.value = comment.text;
+  if (open && typedIn) return open;
   const element = h("div", "comment");
   boxes.set(comment, element);
   const place = showsCode ? placeOf(comment) : `${comment.isRemoved ? "Removed line" : "Line"} ${comment.line}`;
@@ -119,10 +134,7 @@ export function commentBox(comment, comments, { onDone, showsCode }) {
   function edit() {
     const field = h("textarea", { rows: 2, "aria-label": "Comment", placeholder: "What should change here?" });
     field.value = comment.text;
-    field.addEventListener("input", () => {
-      comment.text = field.value;
-      comments.save();
-    });
+    field.addEventListener("input", () => comments.setText(comment, field.value));
     field.addEventListener("keydown", (event) => {
       if (event.isComposing || !(event.key === "Escape" || (event.key === "Enter" && !event.shiftKey))) return;
       event.preventDefault();

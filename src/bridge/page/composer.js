@@ -8,7 +8,7 @@
 import { createControls } from "./controls.js";
 import { report, toast } from "./dialogs.js";
 import { button, fill, form, h, icon, iconButton } from "./dom.js";
-import { inBrowser } from "./storage.js";
+import { inBrowser, inTab } from "./storage.js";
 import { createSuggestions } from "./suggestions.js";
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/webp", "image/gif"];
@@ -52,9 +52,18 @@ export function createComposer({ send, run, canStartTurns }) {
   /** @type {SessionState | undefined} */
   let state;
 
-  function onEdited() {
+  /** The tab's copy is safe from other tabs on the same session, and the browser's outlives the tab. */
+  function saveDraft() {
+    for (const store of [inTab, inBrowser]) if (state) store.set("draft", field.value, draftScope(state));
+  }
+
+  function updateSendButton() {
     sendButton.disabled = !field.value.trim() && images.length === 0;
-    if (state) inBrowser.set("draft", field.value, draftScope(state));
+  }
+
+  function onEdited() {
+    updateSendButton();
+    saveDraft();
   }
 
   /** @param {Image[]} attached */
@@ -129,13 +138,16 @@ export function createComposer({ send, run, canStartTurns }) {
     hasDraft: () => field.value !== "",
     /** @param {SessionState} now */
     update(now) {
-      if (now.id !== state?.id) field.value = inBrowser.get("draft", draftScope(now)) ?? "";
+      const scope = draftScope(now);
+      if (now.id !== state?.id) field.value = inTab.get("draft", scope) ?? inBrowser.get("draft", scope) ?? "";
       state = now;
       const idle = canStartTurns() ? "Describe a task, / commands, @ files" : "/ for commands";
       field.placeholder = now.isBusy ? "Steer the running turn" : idle;
       stopButton.hidden = !now.isBusy;
       controls.update(now);
-      onEdited();
+      updateSendButton();
+      // An empty field must not erase what another tab has typed.
+      if (field.value) saveDraft();
     },
   };
 }

@@ -67,9 +67,11 @@ export function createDiffPane({ repo, comments, isSplit, accepts, onViewed }) {
     isSplit,
     isViewed: (file) => viewed.has(file.version),
     setViewed(file, isViewed) {
+      // They are read again, since another tab may have marked some.
+      const marks = (inBrowser.get("viewed", repo) ?? []).filter((version) => version !== file.version);
+      inBrowser.set("viewed", (isViewed ? [...marks, file.version] : marks).slice(-MAX_VIEWED_REMEMBERED), repo);
       if (isViewed) viewed.add(file.version);
       else viewed.delete(file.version);
-      inBrowser.set("viewed", [...viewed].slice(-MAX_VIEWED_REMEMBERED), repo);
       onViewed();
     },
     async wholeFile({ path, from }) {

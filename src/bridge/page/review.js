@@ -22,6 +22,7 @@ const LAYOUTS = /** @type {const} */ ({ split: "Split", unified: "Unified" });
  * What the review needs from the rest of the page.
  * @typedef {object} ReviewSource
  * @property {string} repo
+ * @property {AbortSignal} closed
  * @property {() => string | undefined} sessionId
  * @property {(command: Command) => Promise<boolean>} run
  * @property {(text: string) => Promise<boolean>} sendPrompt
@@ -33,8 +34,8 @@ const LAYOUTS = /** @type {const} */ ({ split: "Split", unified: "Unified" });
  * Creates the review of a repository.
  * @param {ReviewSource} source
  */
-export function createReview({ repo, sessionId, run, sendPrompt, onCount, setDrawer }) {
-  const comments = openComments(repo, drawAround);
+export function createReview({ repo, closed, sessionId, run, sendPrompt, onCount, setDrawer }) {
+  const comments = openComments(repo, { closed, onCount: drawAround, onOtherTab: drawComments });
   const list = createFileList({ open: openFile, onFilter: draw });
   const isSplit = () => isWide && layout === "split";
   const pane = createDiffPane({ repo, comments, isSplit, accepts: list.accepts, onViewed: drawAround });
@@ -57,10 +58,14 @@ export function createReview({ repo, sessionId, run, sendPrompt, onCount, setDra
     sendBar.inert = true;
     if (await sendPrompt(promptOf(sent))) {
       comments.remove(sent);
-      pane.redraw();
-      draw();
+      drawComments();
     }
     sendBar.inert = false;
+  }
+
+  function drawComments() {
+    pane.redraw();
+    draw();
   }
 
   /** Draws what surrounds the diffs: the list, the totals and the bar that sends the comments. */

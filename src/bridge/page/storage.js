@@ -12,7 +12,7 @@
  * @property {string[]} recentRepos
  * @property {"light" | "dark"} theme
  * @property {"split" | "unified"} layout
- * @property {Comment[]} comments
+ * @property {Comment} comment
  * @property {string[]} viewed
  */
 
@@ -20,6 +20,14 @@
 function storeIn(storage) {
   /** @type {(name: string, scope: string) => string} */
   const keyOf = (name, scope) => `flash.1.${name}${scope && `:${scope}`}`;
+  /** @param {string | null} json */
+  function parse(json) {
+    try {
+      return JSON.parse(json ?? "");
+    } catch {
+      return undefined;
+    }
+  }
   return {
     /**
      * @template {keyof Remembered} Name
@@ -27,12 +35,23 @@ function storeIn(storage) {
      * @param {string} [scope] The repository or the session that it belongs to.
      * @returns {Remembered[Name] | undefined}
      */
-    get(name, scope = "") {
-      try {
-        return JSON.parse(storage.getItem(keyOf(name, scope)) ?? "");
-      } catch {
-        return undefined;
-      }
+    get: (name, scope = "") => parse(storage.getItem(keyOf(name, scope))),
+    /**
+     * Calls `listener` with each value whose scope begins with `prefix`, and again whenever another tab sets or removes
+     * one, until `signal` aborts.
+     * @template {keyof Remembered} Name
+     * @param {Name} name
+     * @param {string} prefix
+     * @param {AbortSignal} signal
+     * @param {(restOfScope: string, value: Remembered[Name] | undefined, isLater: boolean) => void} listener
+     */
+    watch(name, prefix, signal, listener) {
+      const start = keyOf(name, prefix);
+      /** @type {(key: string | null, isLater: boolean) => unknown} */
+      const tell = (key, isLater) =>
+        key?.startsWith(start) && listener(key.slice(start.length), parse(storage.getItem(key)), isLater);
+      for (const key of Object.keys(storage).sort()) tell(key, false);
+      window.addEventListener("storage", ({ key }) => tell(key, true), { signal });
     },
     /**
      * @template {keyof Remembered} Name

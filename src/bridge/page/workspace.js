@@ -73,6 +73,7 @@ export function openWorkspace({ info, repo, closed, chooseRepository, onUnpaired
   const chat = createChat({ info, repo, send, run, review: showChanges });
   const review = createReview({
     repo: repo.path,
+    closed,
     sessionId: () => state?.id,
     run,
     sendPrompt,
