@@ -7,7 +7,7 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { describe, test } from "node:test";
 import { classify } from "../src/policy/classifier/classify.ts";
 import { fromOpencodeRules, opencodePermissions } from "../src/policy/foreign-rules.ts";
-import { judge } from "../src/policy/policy.ts";
+import { judge } from "../src/policy/judge.ts";
 import { createSystemView } from "../src/policy/system-view.ts";
 import { reasonFor } from "../src/policy/verdict.ts";
 import { createBox } from "./support/box.js";

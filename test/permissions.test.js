@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { symlinkSync } from "node:fs";
 import { describe, test } from "node:test";
-import { judge as judgeEffect } from "../src/policy/policy.ts";
+import { judge as judgeEffect } from "../src/policy/judge.ts";
 import { readPermissions } from "../src/policy/rule-syntax.ts";
 import { jsonLines, until } from "./support/box.js";
 import { judgeIn, sampleProject } from "./support/classifier.js";

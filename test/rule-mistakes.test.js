@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { symlinkSync } from "node:fs";
 import { describe, test } from "node:test";
 import { loadConfig } from "../src/config/load.ts";
-import { judge } from "../src/policy/policy.ts";
+import { judge } from "../src/policy/judge.ts";
 import { loadProjectConfig } from "../src/policy/project.ts";
 import { readRules } from "../src/policy/rule-file.ts";
 import { readPermissions } from "../src/policy/rule-syntax.ts";

@@ -1,6 +1,7 @@
 // Says what auto mode would do with a shell command, for `flash --explain-command`. Nothing is run.
 
-import { createPolicy, judge } from "../policy/policy.ts";
+import { judge } from "../policy/judge.ts";
+import { createPolicy } from "../policy/policy.ts";
 import { categoriesOf, reasonFor, type Verdict, verdictOf } from "../policy/verdict.ts";
 import { resolveInWorkspace } from "../system/workspace.ts";
 import { commandProblem } from "../tools/builtin/run-command.ts";

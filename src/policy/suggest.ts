@@ -9,7 +9,7 @@ import { classify } from "./classifier/classify.ts";
 import type { CommandPart } from "./classifier/model.ts";
 import { prefixLength } from "./command-prefix.ts";
 import { matchesPart } from "./commands.ts";
-import { judge } from "./policy.ts";
+import { judge } from "./judge.ts";
 import { isAllowedAsReadOnly } from "./read-only.ts";
 import { parseRule, type Rule } from "./rule-syntax.ts";
 import { createSystemView } from "./system-view.ts";

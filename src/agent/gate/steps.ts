@@ -1,7 +1,7 @@
 // Holds a call that does the work of several simpler ones, as a patch does, to all that guards those.
 
 import { allowsTool } from "../../extensions/profile.ts";
-import { judge, wholeToolObjections } from "../../policy/policy.ts";
+import { judge, wholeToolObjections } from "../../policy/judge.ts";
 import type { Objection, Policy } from "../../policy/verdict.ts";
 import type { NamedCall } from "../../tools/tool.ts";
 import { type ControlValues, whyBanned } from "../controls.ts";
