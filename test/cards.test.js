@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { abridgeDiff, formatDiff } from "../src/base/diff.ts";
+import { maskedNote } from "../src/host/shared.ts";
 import { diffView } from "../src/render/diff-view.ts";
 import { plainText, rowWidth, wrap } from "../src/render/text.ts";
 import { applyEvent, emptyChat } from "../src/tui/chat.ts";
@@ -84,15 +85,15 @@ test("a shortened line keeps every changed character, and a whole one every char
 });
 
 test("a command's card ends with its last three lines, counts the others, and leaves out the exit code", () => {
-  const card = (text) => texts(finishedLines([result("run_command", { exitCode: 0, text })], 20)).slice(1);
+  const card = (text, masked) =>
+    texts(finishedLines([result("run_command", { exitCode: 0, text, masked })], 20)).slice(1);
   const long = card(`0\n1\n2\n\n3\n${"4".repeat(30)}\n[exit code 0]`);
   assert.deepEqual(long, ["  … 2 more lines", "  2", "  3", `  ${"4".repeat(17)}…`]);
   assert.deepEqual(card("1\n2\n3\n4\n[exit code 0]"), ["  1", "  2", "  3", "  4"]);
   assert.equal(card("1\n[Truncated: 9 bytes omitted.]\n7\n8\n9")[0], "  … over 2 more lines");
   assert.deepEqual(card("[exit code 0]"), []);
-  assert.deepEqual(card("[The exit code below is only that of the last part (failed: `a`).]\n[exit code 0]"), [
-    "  [failed: `a`]",
-  ]);
+  const masked = [{ command: "a $&", exitCode: 3 }];
+  assert.deepEqual(card(`${maskedNote(masked)}\n[exit code 0]`, masked), ["  [failed: `a $&` exited 3]"]);
   assert.deepEqual(card("ok\n[exit code 0]\n[From a hook: x]"), ["  ok", "  [From a hook: x]"]);
 });
 

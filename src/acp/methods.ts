@@ -17,7 +17,7 @@ import type { Sessions } from "./sessions.ts";
 export type Agent = { capabilities: Capabilities; projects: Projects; sessions: Sessions };
 
 /** Answers one request. It throws an `RpcError`, or any error of the host's. */
-export type Method = (agent: Agent, incoming: Incoming) => object | Promise<object>;
+type Method = (agent: Agent, incoming: Incoming) => object | Promise<object>;
 
 const PROTOCOL_VERSION = 1;
 const SESSIONS_A_PAGE = 100;
@@ -25,7 +25,7 @@ const SESSIONS_A_PAGE = 100;
 const NO_FOLDER = "/";
 
 /** Makes a method from the schema of its parameters, and the function that answers them. */
-export const method =
+const method =
   <T>(schema: Schema<T>, answer: (params: T, agent: Agent, incoming: Incoming) => object | Promise<object>): Method =>
   (agent, incoming) =>
     answer(readParams(schema, incoming.params), agent, incoming);

@@ -23,10 +23,10 @@ import { ERROR_CODES, RpcError } from "./rpc.ts";
 const STRICT = { rejectUnknownKeys: true };
 
 /** Marks a field that may be left out or be null. Clients do both. */
-export const maybe = <T>(schema: Schema<T>) => optional(nullable(schema));
+const maybe = <T>(schema: Schema<T>) => optional(nullable(schema));
 
 /** An id, a name or some other short text. */
-export const shortText = string({ maxLength: 4096 });
+const shortText = string({ maxLength: 4096 });
 
 const absolutePath: Schema<string> = {
   expects: "an absolute path",

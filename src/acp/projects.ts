@@ -21,7 +21,7 @@ export type ProjectUser = {
 };
 
 /** One session's hold on a project. */
-export type HeldProject = {
+type HeldProject = {
   project: Project;
   /** Whether it went without some of its own files, because nobody could be asked to trust them. */
   awaitsTrust(): boolean;

@@ -20,7 +20,10 @@ type Piece = { typed?: string; label?: string; context?: string; image?: Image }
 const pathOf = (uri: string): string | undefined => ignoreErrors(() => fileURLToPath(uri));
 
 /** Returns a file's path with the lines that the address names, as in `/a/b.ts#L3:9`, or any other address as it is. */
-const nameOf = (uri: string): string => (pathOf(uri) ?? "") + (pathOf(uri) ? new URL(uri).hash : uri);
+function nameOf(uri: string): string {
+  const path = pathOf(uri);
+  return path ? path + new URL(uri).hash : uri;
+}
 
 function pieceOf(block: ContentBlock): Piece {
   switch (block.type) {

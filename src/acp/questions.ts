@@ -11,7 +11,7 @@ import { fenced, type SessionClient } from "./client.ts";
 import { type ToolCalls, textContent } from "./tool-calls.ts";
 
 /** An answer to a question, as the host takes it. */
-export type AnswerFields = Omit<CommandOf<"answer">, "type" | "id">;
+type AnswerFields = Omit<CommandOf<"answer">, "type" | "id">;
 
 type OptionKind = "allow_once" | "allow_always" | "reject_once" | "reject_always";
 

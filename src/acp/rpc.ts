@@ -45,7 +45,7 @@ export type Incoming = {
 };
 
 /** What answers the client. `onRequest` returns the result, or throws an `RpcError`. */
-export type Handlers = {
+type Handlers = {
   onRequest(incoming: Incoming): Promise<object>;
   onNotification(method: string, params: Json | undefined): void;
 };

@@ -43,7 +43,7 @@ export type ClientSession = {
 };
 
 /** What a session is opened from. */
-export type SessionSource = {
+type SessionSource = {
   id: string;
   isNew: boolean;
   setup: SessionSetup;

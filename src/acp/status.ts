@@ -4,12 +4,12 @@ import type { Command } from "../host/commands.ts";
 import type { SessionState } from "../host/events.ts";
 import type { Session } from "../host/project.ts";
 import { requestData, resultOf } from "../host/replies.ts";
-import type { Todo } from "../host/shared.ts";
+import { isOpen, type Todo } from "../host/shared.ts";
 import type { SessionClient } from "./client.ts";
 import { commandToSet, configOptionsOf, type KnownModels, modeStateOf } from "./config-options.ts";
 
 /** The display of one session's state. */
-export type Status = {
+type Status = {
   /** Returns the session's `modes` and `configOptions`, for the answer that opens it. */
   describe(): object;
   /** Starts to send updates. Clients drop those that come before they have been told of the session. */
@@ -53,6 +53,7 @@ export async function createStatus(client: SessionClient, session: () => Session
   const chosen = new Map<string, Command>();
   /** The last update of each kind that the client has had, as JSON. */
   const shown = new Map<string, string>();
+  let shownTodos: readonly Todo[] = [];
   let isStarted = false;
 
   function showIfChanged(kind: string, fields: object | undefined): void {
@@ -66,8 +67,8 @@ export async function createStatus(client: SessionClient, session: () => Session
     if (!isStarted) return;
     const state = session().state();
     for (const [kind, fields] of Object.entries(updatesOf(state, models))) showIfChanged(kind, fields);
-    const hasOpenTasks = /"status":"(pending|in_progress)"/.test(shown.get("plan") ?? "");
-    if (state.todos.length === 0 && hasOpenTasks) showIfChanged("plan", { entries: [] });
+    if (state.todos.length === 0 && shownTodos.some(isOpen)) showIfChanged("plan", { entries: [] });
+    shownTodos = state.todos;
   }
 
   async function showCommands(): Promise<void> {

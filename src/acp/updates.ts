@@ -8,7 +8,7 @@ import { type SessionClient, textBlock } from "./client.ts";
 import type { ToolCalls } from "./tool-calls.ts";
 
 /** The display of one session's conversation. */
-export type Updates = {
+type Updates = {
   /** Shows an event as it happens. */
   show(event: Event): void;
   /** Shows an event of a saved conversation. */

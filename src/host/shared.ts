@@ -7,6 +7,6 @@ export { summaryLines } from "../agent/report/summary.ts";
 export { argumentsOf, callsOf, textOf } from "../llm/parts.ts";
 export type { Image } from "../llm/types.ts";
 export type { TrustRequest } from "../policy/trust.ts";
-export { describeMasked, hasMaskedFailure } from "../tools/masked-exits.ts";
+export { describeMasked, hasMaskedFailure, maskedNote } from "../tools/masked-exits.ts";
 export { isOpen, type Todo } from "../tools/todos.ts";
 export type { ToolDisplay } from "../tools/tool.ts";

@@ -222,7 +222,7 @@ function proseLine(state: BlockState, { text, unfinished }: SourceLine): StyledL
   }
   const hangingIndent = [...quote, ...spaces(rowWidth(prefix))];
   const spans = [...quote, ...prefix, ...contentOf(body, unfinished)];
-  return hangingIndent.length > 0 ? { spans, hangingIndent: hangingIndent } : { spans };
+  return hangingIndent.length > 0 ? { spans, hangingIndent } : { spans };
 }
 
 /** Renders what follows a line's quote and list marks: a thematic break, a heading or plain prose. */

@@ -141,10 +141,7 @@ function stackedLines({ header, rows, isStarted }: Table): StyledLine[] {
     if (index > 0 || isStarted) lines.push({ spans: [] });
     for (const [column, { spans }] of row.entries()) {
       const title = header[column]?.spans ?? [];
-      lines.push({
-        spans: title.length > 0 ? [...title, span(": ", "dim"), ...spans] : spans,
-        hangingIndent: hangingIndent,
-      });
+      lines.push({ spans: title.length > 0 ? [...title, span(": ", "dim"), ...spans] : spans, hangingIndent });
     }
   }
   return lines;

@@ -80,3 +80,15 @@ export function widthOf(text: string): number {
   if (ONE_CELL_EACH.test(text)) return text.length;
   return graphemes(text).reduce((width, grapheme) => width + graphemeWidth(grapheme), 0);
 }
+
+/** Cuts a path to `width` cells by dropping its start, since its end says the most. The last character always stays. */
+export function endOfPath(path: string, width: number): string {
+  if (widthOf(path) <= width) return path;
+  const characters = graphemes(path);
+  let room = width - 1;
+  const lastDropped = characters.findLastIndex((character) => {
+    room -= graphemeWidth(character);
+    return room < 0;
+  });
+  return `…${characters.slice(Math.min(lastDropped + 1, characters.length - 1)).join("")}`;
+}

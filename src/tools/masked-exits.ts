@@ -15,6 +15,10 @@ export function describeMasked(masked: readonly MaskedExit[]): string {
   return failed.length > 0 ? `failed: ${list}` : `unverified: the exit code does not vouch for ${list}`;
 }
 
+/** Returns the line of a command's result that tells the model of those parts. */
+export const maskedNote = (masked: readonly MaskedExit[]): string =>
+  `[The exit code below is only that of the last part (${describeMasked(masked)}).]`;
+
 /** Whether a part of a command is known to have failed behind its exit code of 0. */
 export const hasMaskedFailure = (masked: readonly MaskedExit[] = []): boolean =>
   masked.some(({ exitCode }) => exitCode !== null);

@@ -13,7 +13,7 @@ import type { ProgramEnding, RunOptions } from "../system/runner.ts";
 import { blockedFolder } from "../system/sandbox/vacancy.ts";
 import { findShell, type Shell, shellArgv } from "../system/shell.ts";
 import type { ResolvedPath } from "../system/workspace.ts";
-import { describeMasked } from "./masked-exits.ts";
+import { maskedNote } from "./masked-exits.ts";
 import { createOutputCollector, createOutputRelay, type OutputCollector } from "./output.ts";
 import { failure, isFailure, type Job, type MaskedExit, type ToolContext, type ToolResult } from "./tool.ts";
 
@@ -82,10 +82,7 @@ const AWAIT_ALL = '\nflash_status=$?; wait; exit "$flash_status"';
 /** Returns the lines that tell the model what a command's output and exit code do not. */
 function remarksOn(leftRunning: readonly string[], masked: readonly MaskedExit[]): string[] {
   const stopped = `[Stopped what it left running: ${oneLine(leftRunning.join(", "), 100)}. To keep a server up, run it with background: true and no &.]`;
-  return [
-    ...(leftRunning.length > 0 ? [stopped] : []),
-    ...(masked.length > 0 ? [`[The exit code below is only that of the last part (${describeMasked(masked)}).]`] : []),
-  ];
+  return [...(leftRunning.length > 0 ? [stopped] : []), ...(masked.length > 0 ? [maskedNote(masked)] : [])];
 }
 
 /** Returns the text of a file that a command may have written, and removes it. */

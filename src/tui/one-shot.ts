@@ -9,7 +9,7 @@ import { sizeNow, usableWidth, write } from "./terminal/terminal.ts";
 /** Creates a view that renders Markdown as it is pushed. After `end`, more text starts a new answer. The text must be redacted already. */
 export function createAnswerView(theme: Theme): { push(text: string): void; end(): void } {
   const screen = createScreen(theme, { keepsToBottom: false });
-  let markdown = createMarkdownStream();
+  const markdown = createMarkdownStream();
 
   function draw(done: StyledLine[], pending: StyledLine[]): void {
     const size = sizeNow();
@@ -23,7 +23,6 @@ export function createAnswerView(theme: Theme): { push(text: string): void; end(
     end() {
       draw(markdown.end(usableWidth()), []);
       write(screen.erase(sizeNow()));
-      markdown = createMarkdownStream();
     },
   };
 }

@@ -4,7 +4,7 @@ import { escapeInvisible, oneLine, plural } from "../../base/text.ts";
 import type { Approval, Question } from "../../host/shared.ts";
 import { type DiffLayout, diffView } from "../../render/diff-view.ts";
 import { clipRow, type Row, rowWidth, type Span, type StyledLine, span, wrap } from "../../render/text.ts";
-import { graphemes, widthOf } from "../../render/width.ts";
+import { endOfPath, widthOf } from "../../render/width.ts";
 import { line } from "./messages.ts";
 
 const MAX_OPTION_CHARS = 1000;
@@ -27,14 +27,6 @@ function commandLines(text: string, spans: Approval["spans"]): StyledLine[] {
     }
   }
   return lines.map((parts) => ({ spans: parts, hangingIndent: [span("  ")], verbatim: true }));
-}
-
-/** Returns as much of the end of a path as fits in `room` cells. */
-function endOfPath(path: string, room: number): string {
-  if (widthOf(path) <= room) return path;
-  const kept = graphemes(path).slice(-Math.max(1, room - 1));
-  while (kept.length > 1 && widthOf(kept.join("")) >= room) kept.shift();
-  return `…${kept.join("")}`;
 }
 
 /**

@@ -3,7 +3,7 @@
 import { sumLineCounts } from "../../base/line-counts.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import type { ResultEvent } from "../../host/events.ts";
-import { hasMaskedFailure, type ToolDisplay } from "../../host/shared.ts";
+import { describeMasked, hasMaskedFailure, maskedNote, type ToolDisplay } from "../../host/shared.ts";
 import { type DiffLayout, diffView } from "../../render/diff-view.ts";
 import { clipRow, plainText, type Row, rowWidth, type Span, type StyledLine, span, wrap } from "../../render/text.ts";
 import type { createFieldReader } from "../draft-call.ts";
@@ -44,8 +44,6 @@ const TAIL_ROWS = 3;
 const ROWS_PER_LINE = 3;
 /** The line that gives the exit code, which only notes in brackets follow. The heading has said it. */
 const EXIT_CODE_LINE = /\[exit code [^\]]*\](?=(\n\[.*)*$)/;
-/** The note on the parts that failed behind that code. A card has no exit code below it, and shows only the parts. */
-const MASKED_NOTE = /^\[The exit code below is only that of the last part \((.*)\)\.\]$/m;
 const TRUNCATION_NOTE = /^ *\[Truncated: /;
 /** After this long, a command's card names the key that moves it to the background. */
 const SLOW_COMMAND_MS = 3000;
@@ -124,8 +122,15 @@ function diffLines({ diff = "", subject = "" }: ResultEvent, layout: DiffLayout)
 
 const clipped = (line: StyledLine, cells: number): StyledLine => ({ ...line, spans: clipRow(line.spans, cells) });
 
+/** Returns a result's text for its card. The heading has the exit code, so of the note on that only the failed parts stay. */
+function cardText({ text, exitCode, masked }: ResultEvent): string {
+  if (typeof exitCode !== "number") return text;
+  const output = text.replace(EXIT_CODE_LINE, "");
+  return masked ? output.replace(maskedNote(masked), () => `[${describeMasked(masked)}]`) : output;
+}
+
 function body(result: ResultEvent, layout: DiffLayout): StyledLine[] {
-  const { outcome, exitCode, text, diff, by } = result;
+  const { outcome, exitCode, diff, by } = result;
   const { width } = layout;
   if (diff) {
     // These rows are broken here, since the terminal would break a verbatim line without its indent.
@@ -134,9 +139,7 @@ function body(result: ResultEvent, layout: DiffLayout): StyledLine[] {
       return wrap(clipped(line, isChanged ? width * ROWS_PER_LINE : width), width).map((spans) => ({ spans }));
     });
   }
-  const lines = outputLines(
-    typeof exitCode === "number" ? text.replace(EXIT_CODE_LINE, "").replace(MASKED_NOTE, "[$1]") : text,
-  );
+  const lines = outputLines(cardText(result));
   const wrapped = (row: string, role?: Span["role"]) => clipped(textLine(row, role), width * ROWS_PER_LINE);
   if (exitCode === undefined) return outcome === "ok" ? [] : lines.slice(0, 1).map((row) => wrapped(row, "dim"));
   // The user ran it to see what it prints.

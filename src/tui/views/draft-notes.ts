@@ -1,25 +1,16 @@
 // What is shown around the draft: the picker of mentions, the mode of vi, and what sending an edited prompt will do.
 
 import { type Row, span } from "../../render/text.ts";
-import { graphemes, widthOf } from "../../render/width.ts";
+import { endOfPath } from "../../render/width.ts";
 import type { State } from "../state.ts";
 import { aboutRows, hintRow, listRows } from "./menu.ts";
-
-/** Cuts a path to `width` cells by dropping its start, since its end says the most. */
-function endOf(path: string, width: number): string {
-  if (widthOf(path) <= width) return path;
-  const kept = graphemes(path);
-  let excess = widthOf(path) - width + 1;
-  while (excess > 0 && kept.length > 0) excess -= widthOf(kept.shift() ?? "");
-  return `…${kept.join("")}`;
-}
 
 /** Returns at most `height` rows of the picker of mentions, or none if it has nothing to show. */
 export function mentionRows({ mentions }: State, width: number, height: number): Row[] {
   if (!mentions || mentions.isDismissed) return [];
   const { items, chosen, isWhole, isPartial } = mentions;
   if (items.length === 0) return isPartial ? [hintRow("Looking for files…")] : [];
-  const shown = items.map(({ name, detail }) => ({ label: endOf(name, width - 2), detail }));
+  const shown = items.map(({ name, detail }) => ({ label: endOfPath(name, width - 2), detail }));
   const keys = isWhole && chosen === undefined ? "Tab takes it · Enter sends" : "Tab or Enter takes it";
   return [...listRows(shown, chosen ?? 0, height - 1), hintRow(`↑↓ · ${keys} · Esc`)].slice(0, height);
 }

@@ -52,12 +52,10 @@ function activity(state: State, width: number, height: number, { now, animates }
   if (!question && chat.cards.length > shown.length)
     rows.push(hintRow(`… ${plural(chat.cards.length - shown.length, "more call")}`));
 
-  if (showsLastBatch(state))
-    rows.push(
-      [],
-      ...expandedRows(chat.lastBatch, width, height - 4, { page: state.expandedPage, hasColor: state.hasColor }),
-    );
-  if (showsLastBatch(state)) rows.push(expandedHints(state));
+  if (showsLastBatch(state)) {
+    const view = { page: state.expandedPage, hasColor: state.hasColor };
+    rows.push([], ...expandedRows(chat.lastBatch, width, height - 4, view), expandedHints(state));
+  }
   if (busySince !== undefined && !question && chat.cards.length === 0 && chat.stream?.kind !== "text") {
     const waitMs = (chat.waitsUntil ?? now) - now;
     const label =

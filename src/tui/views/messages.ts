@@ -1,6 +1,6 @@
 // The user's and the model's messages as lines, and durations and token counts as short text.
 
-import { plural } from "../../base/text.ts";
+import { clip, plural } from "../../base/text.ts";
 import type { UserEvent } from "../../host/events.ts";
 import { type Role, type StyledLine, span } from "../../render/text.ts";
 
@@ -8,6 +8,7 @@ import { type Role, type StyledLine, span } from "../../render/text.ts";
 export const BLANK: StyledLine = { spans: [] };
 
 const MAX_ECHOED_LINES = 20;
+const MAX_ECHOED_CHARS = 2000;
 
 /** Returns a line of text in one style. */
 export const line = (text: string, role?: Role): StyledLine => ({ spans: [span(text, role)] });
@@ -17,7 +18,7 @@ export function userLines({ text, images = [] }: UserEvent): StyledLine[] {
   const all = text.trim() ? text.split("\n") : [];
   const shown = all
     .slice(0, MAX_ECHOED_LINES)
-    .map((row) => span(row.length > 2000 ? `${row.slice(0, 2000)}…` : row, undefined, { bold: true }));
+    .map((row) => span(clip(row, MAX_ECHOED_CHARS), undefined, { bold: true }));
   const rest = all.length > shown.length ? [span(`… ${plural(all.length - shown.length, "more line")}`, "dim")] : [];
   const spans = [...shown, ...rest, ...images.map((image) => span(`[image ${image.name}]`, "dim"))];
   return spans.map((content, i) => ({
