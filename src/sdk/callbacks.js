@@ -1,6 +1,6 @@
 // Answers flash's requests with the program's own functions: its tools, and its answers to approvals and questions.
 
-import { messageOf } from "./connection.js";
+import { messageOf } from "./errors.js";
 
 /** @import { ApprovalRequest, Question, SessionOptions, Tool } from "./types.js" */
 

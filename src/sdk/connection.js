@@ -3,13 +3,13 @@
 
 import { spawn } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import { format } from "node:util";
+import { asFlashError, FlashError, messageOf } from "./errors.js";
 
 /** @import { Socket } from "node:net" */
+/** @import { RpcError } from "./errors.js" */
 /** @import { ConnectOptions } from "./types.js" */
 
 /**
- * @typedef {{ code: number, message: string, data?: { code?: string } }} RpcError
  * @typedef {{ id?: number, method?: string, params?: unknown, result?: unknown, error?: RpcError }} Message
  * @typedef {(method: string, params: unknown, signal: AbortSignal) => unknown} Handler
  *   Answers a request from flash, or takes a notification. `signal` aborts if flash withdraws the request.
@@ -25,33 +25,6 @@ const MAX_MESSAGE_MIB = 32;
 const STDERR_TAIL_CHARS = 2000;
 const KILL_AFTER_MS = 15_000;
 const INTERNAL_ERROR = -32603;
-/** @type {Record<number, string>} */
-const CODE_NAMES = { "-32000": "no_endpoint", "-32002": "not_found", "-32602": "usage", "-32800": "closed" };
-
-/** The error that every call rejects with. */
-export class FlashError extends Error {
-  name = "FlashError";
-  /** @param {string} code @param {string} message */
-  constructor(code, message) {
-    super(message);
-    this.code = code;
-  }
-}
-
-/** @param {RpcError} error */
-const asFlashError = ({ code, message, data }) => new FlashError(CODE_NAMES[code] ?? data?.code ?? "internal", message);
-
-/**
- * Throws for an option that does not exist. A misspelt `deny` or `signal` must not pass unnoticed.
- * @param {object} options @param {string[]} known
- */
-export function checkOptionNames(options, known) {
-  const unknown = Object.keys(options).find((name) => !known.includes(name));
-  if (unknown) throw new FlashError("usage", `There is no option "${unknown}". There are: ${known.join(", ")}.`);
-}
-
-/** Returns the message of anything that was thrown. @param {unknown} error */
-export const messageOf = (error) => (error instanceof Error ? error.message : format(error));
 
 /** @param {ConnectOptions} options */
 function startFlash({ env = process.env, args = [] }) {
@@ -145,8 +118,6 @@ export function openConnection(options, handle) {
     request: (method, params, signal) =>
       new Promise((resolve, reject) => {
         if (ending) throw ending;
-        if (signal && !signal.addEventListener)
-          throw new FlashError("usage", "signal must be an AbortSignal, such as the `signal` of an AbortController.");
         const id = ++lastId;
         const cancel = () => send({ method: "$/cancel_request", params: { requestId: id } });
         // One write, so that flash cannot start on a request that is aborted already.

@@ -2,59 +2,89 @@
 
 import { resolve } from "node:path";
 import { answerRequest, runTool } from "./callbacks.js";
-import { checkOptionNames, FlashError, openConnection } from "./connection.js";
+import { openConnection } from "./connection.js";
+import { checkOptions, checkType, FlashError } from "./errors.js";
 import { createSession } from "./session.js";
 
 /** @import { PermissionRequest, ToolCall } from "./callbacks.js" */
 /** @import { Connection } from "./connection.js" */
+/** @import { Type } from "./errors.js" */
 /** @import { Event, Session, SessionInfo, SessionOptions } from "./types.js" */
 
 export { FlashError };
 
 const PROTOCOL_VERSION = 1;
 
-/** The options that stand for flags, with their names in flash. */
-const OVERRIDES = {
-  model: "model",
-  provider: "provider",
-  effort: "effort",
-  profile: "profile",
-  allow: "allow",
-  deny: "deny",
-  sandbox: "sandbox",
-  verify: "verify",
-  maxRounds: "maxRounds",
-  maxCostUsd: "maxCostUsd",
-  appendSystemPrompt: "appendedPrompt",
-  mcpServers: "mcpServers",
-  trustProject: "trustProject",
+/** @type {Record<keyof SessionOptions, Type>} */
+const SESSION_OPTIONS = {
+  cwd: "a string",
+  mode: "a string",
+  model: "a string",
+  provider: "a string",
+  effort: "a string",
+  profile: "a string",
+  resume: "a string",
+  fork: "true or false",
+  save: "true or false",
+  tools: "a list",
+  onApproval: "a function",
+  onQuestion: "a function",
+  allow: "a list of strings",
+  deny: "a list of strings",
+  sandbox: "true or false",
+  verify: "a string",
+  maxRounds: "a number",
+  maxCostUsd: "a number",
+  appendSystemPrompt: "a string",
+  addDirs: "a list of strings",
+  mcpServers: "an object",
+  trustProject: "true or false",
 };
-const OTHER_OPTIONS = ["cwd", "mode", "resume", "fork", "save", "tools", "onApproval", "onQuestion", "addDirs"];
 
 /** Throws unless a session can be opened with these options. @param {SessionOptions} options */
-function checkOptions(options) {
-  checkOptionNames(options, [...OTHER_OPTIONS, ...Object.keys(OVERRIDES)]);
-  const idle = options.tools?.find(({ run }) => typeof run !== "function");
-  if (idle) throw new FlashError("usage", `The tool "${idle.name}" needs a function called run.`);
+function checkSessionOptions(options) {
+  checkOptions(options, SESSION_OPTIONS);
   if (options.fork && !options.resume) throw new FlashError("usage", "fork needs resume, to name the session to copy.");
+  for (const [index, tool] of (options.tools ?? []).entries()) {
+    checkType(`tools[${index}].run`, tool?.run, "a function");
+    checkType(`tools[${index}].needsApproval`, tool.needsApproval ?? false, "true or false");
+    // A tool may have fields of its own, but one that was meant to ask first must not run unasked.
+    const misspelt = Object.keys(tool).find((name) => name !== "needsApproval" && /^needs_?ap|approval$/i.test(name));
+    if (misspelt) throw new FlashError("usage", `A tool has no "${misspelt}". Did you mean "needsApproval"?`);
+  }
 }
 
-/** Returns the parameters that open a session. @param {SessionOptions & { cwd: string }} options */
-function setupOf(options) {
-  const { cwd, mode, save, addDirs = [], onApproval, onQuestion } = options;
-  const given = new Map(Object.entries(options));
-  const overrides = Object.fromEntries(Object.entries(OVERRIDES).map(([option, name]) => [name, given.get(option)]));
-  const tools = options.tools?.map(({ name, description, inputSchema, needsApproval }) => ({
-    name,
-    description,
-    inputSchema,
-    needsApproval,
-  }));
+/** Returns the parameters that open a session. The rest of the options stand for flags. @param {SessionOptions & { cwd: string }} options */
+function setupOf({
+  cwd,
+  mode,
+  save,
+  tools,
+  addDirs = [],
+  onApproval,
+  onQuestion,
+  resume,
+  fork,
+  appendSystemPrompt,
+  ...rest
+}) {
+  const flash = {
+    attended: Boolean(onApproval ?? onQuestion),
+    mode,
+    save,
+    tools: tools?.map(({ name, description, inputSchema, needsApproval }) => ({
+      name,
+      description,
+      inputSchema,
+      needsApproval,
+    })),
+    overrides: { ...rest, appendedPrompt: appendSystemPrompt },
+  };
   return {
     cwd,
     mcpServers: [],
     additionalDirectories: addDirs.map((folder) => resolve(cwd, folder)),
-    _meta: { flash: { attended: Boolean(onApproval ?? onQuestion), mode, save, tools, overrides } },
+    _meta: { flash },
   };
 }
 
@@ -72,7 +102,7 @@ async function listSessions(connection, cwd) {
 
 /** @type {typeof import("./types.js").connect} */
 export const connect = async (connectOptions = {}) => {
-  checkOptionNames(connectOptions, ["env", "args"]);
+  checkOptions(connectOptions, { env: "an object", args: "a list of strings" });
   /** The options of each open session, by its id. @type {Map<string, SessionOptions>} */
   const sessions = new Map();
   /** What takes the events of each prompt that has no result yet. @type {Map<number, (event: Event) => void>} */
@@ -99,7 +129,7 @@ export const connect = async (connectOptions = {}) => {
 
   /** @param {SessionOptions} given @returns {Promise<Session>} */
   async function openSession(given = {}) {
-    checkOptions(given);
+    checkSessionOptions(given);
     const options = { ...given, cwd: resolve(given.cwd ?? ".") };
     const { cwd, resume, fork } = options;
     const savedId = resume === "latest" ? (await listSessions(connection, cwd))[0]?.id : resume;
@@ -136,8 +166,12 @@ export const connect = async (connectOptions = {}) => {
   return {
     pid: connection.pid,
     openSession,
-    listSessions: ({ cwd } = {}) => listSessions(connection, cwd),
+    async listSessions(options = {}) {
+      checkOptions(options, { cwd: "a string" });
+      return listSessions(connection, options.cwd);
+    },
     async deleteSession(sessionId) {
+      checkType("id", sessionId, "a string");
       await connection.request("session/delete", { sessionId });
       sessions.delete(sessionId);
     },

@@ -1,6 +1,6 @@
 // A session of the SDK, and its turns.
 
-import { checkOptionNames } from "./connection.js";
+import { checkOptions, checkType } from "./errors.js";
 
 /** @import { Connection } from "./connection.js" */
 /** @import { Event, PromptOptions, Result, Session, SessionOptions, Turn } from "./types.js" */
@@ -16,7 +16,10 @@ import { checkOptionNames } from "./connection.js";
  */
 
 /** @param {string} text */
-const textBlock = (text) => ({ type: "text", text });
+function textBlock(text) {
+  checkType("text", text, "a string");
+  return { type: "text", text };
+}
 
 /** Adds a message to the turn in progress, if there is one. @param {Connection["request"]} request @param {string} text */
 async function steer(request, text) {
@@ -32,8 +35,9 @@ async function steer(request, text) {
  * @returns {Turn}
  */
 function startTurn({ request, listen }, { text, isLiteral }, options) {
-  checkOptionNames(options, ["outputSchema", "images", "signal"]);
+  checkOptions(options, { outputSchema: "an object", images: "a list", signal: "an AbortSignal" });
   const { outputSchema, images = [], signal } = options;
+  const prompt = [textBlock(text), ...images.map((image) => ({ ...image, type: "image" }))];
   /** @type {Event[]} */
   const events = [];
   /** The readers that wait for more. @type {(() => void)[]} */
@@ -47,7 +51,6 @@ function startTurn({ request, listen }, { text, isLiteral }, options) {
     wakeReaders();
   });
 
-  const prompt = [textBlock(text), ...images.map((image) => ({ ...image, type: "image" }))];
   const params = { prompt, _meta: { flash: { promptId, isLiteral, outputSchema } } };
   /** @type {Promise<{ _meta: { flash: { result: Result } } }>} */
   const response = request("session/prompt", params, signal);
@@ -79,12 +82,15 @@ function startTurn({ request, listen }, { text, isLiteral }, options) {
 /** Returns the object through which a program uses a session that is open. @param {SessionSource} source @returns {Session} */
 export function createSession(source) {
   const { request, id } = source;
+  /** A copy must not get back the rights that `setMode` has taken away. @type {SessionOptions} */
+  const changed = {};
 
   /** @type {Session["command"]} */
   const command = (line, options = {}) => startTurn(source, { text: line, isLiteral: false }, options);
 
   /** @param {string} configId @param {string} value */
   async function setOption(configId, value) {
+    checkType(configId, value, "a string");
     await request("session/set_config_option", { configId, value });
   }
 
@@ -102,8 +108,11 @@ export function createSession(source) {
     compact: (focus = "") => command(`/compact ${focus}`).result,
     undo: () => command("/undo").result,
     redo: () => command("/redo").result,
-    fork: (options = {}) => source.fork(options),
-    setMode: (mode) => setOption("mode", mode),
+    fork: (options = {}) => source.fork({ ...changed, ...options }),
+    async setMode(mode) {
+      await setOption("mode", mode);
+      changed.mode = mode;
+    },
     setModel: (model) => setOption("model", model),
     close,
     [Symbol.asyncDispose]: close,

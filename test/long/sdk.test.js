@@ -187,11 +187,40 @@ describe("the SDK", { concurrency: 2 }, () => {
     await assert.rejects(connect({ env: box.env, cwd: box.project }), { code: "usage", message: /no option "cwd"/ });
     const session = await open({ save: false, tools: [odd] });
     assert.throws(() => session.prompt("go", { schema: {} }), { code: "usage", message: /outputSchema/ });
-    await assert.rejects(session.prompt("go", { signal: new AbortController() }).result, { code: "usage" });
+    assert.throws(() => session.prompt("go", { signal: new AbortController() }), {
+      code: "usage",
+      message: /"signal"/,
+    });
+    await assert.rejects(session.prompt("go", { images: [{ data: "" }] }).result, {
+      message: /^"images\[0\].mimeType"/,
+    });
+    await assert.rejects(session.setModel(), { code: "usage", message: /^"model" must/ });
+    for (const [options, message] of [
+      [{ mode: "x" }, /^"mode" must/],
+      [{ resume: true }, /^"resume" must/],
+      [{ addDirs: "lib" }, /^"addDirs" must/],
+      [{ addDirs: Array(101).fill(".") }, /^"addDirs" must/],
+      [{ addDirs: ["gone"] }, /^Cannot use the added folder/],
+      [{ appendSystemPrompt: "x".repeat(1_000_001) }, /"appendSystemPrompt" must/],
+      [{ deny: ["x("] }, /^In deny, x\( is not a rule/],
+      [{ deny: () => true }, /^"deny" must/],
+      [{ tools: [{ ...odd, inputSchema: undefined }] }, /^"tools\[0\].inputSchema" is required/],
+      [{ tools: [{ ...odd, needsApproval: () => true }] }, /^"tools\[0\].needsApproval" must/],
+      [{ tools: [{ ...odd, requiresApproval: true }] }, /Did you mean "needsApproval"/],
+    ])
+      await assert.rejects(open(options), { code: "usage", message });
     await assert.rejects(session.prompt("").result, { code: "usage" });
     assert.equal((await session.prompt("go").result).result, "Done.");
     assert.match(results()[0], /status: 404/);
     await assert.rejects(session.fork(), { code: "usage", message: /keeps no transcript/ });
+  });
+
+  test("a fork has the mode that was set last", async (t) => {
+    const { open, box } = await connected(t, [WRITE, DONE]);
+    const session = await open({ mode: "auto" });
+    await session.setMode("ask");
+    const { permission_denials } = await (await session.fork()).prompt("go").result;
+    assert.deepEqual([permission_denials.length, box.exists("a.txt")], [1, false]);
   });
 
   test("a session or a turn that has ended cannot reach a later one", async (t) => {
