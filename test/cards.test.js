@@ -2,11 +2,14 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { diffsOfHunks, firstChangedLine } from "../src/acp/diffs.ts";
+import { createToolCalls } from "../src/acp/tool-calls.ts";
 import { abridgeDiff, formatDiff } from "../src/base/diff.ts";
 import { maskedNote } from "../src/host/shared.ts";
 import { diffView } from "../src/render/diff-view.ts";
 import { plainText, rowWidth, wrap } from "../src/render/text.ts";
 import { applyEvent, emptyChat } from "../src/tui/chat.ts";
+import { showHeading } from "../src/tui/show-event.ts";
 import { bodyRows, questionRows } from "../src/tui/views/approval.ts";
 import { finishedLines } from "../src/tui/views/cards.ts";
 import { seeded } from "./support/random.js";
@@ -84,6 +87,40 @@ test("a shortened line keeps every changed character, and a whole one every char
   }
 });
 
+test("a minified line with thousands of changes has each one marked", () => {
+  const line = (digit) => `if(x)${digit};`.repeat(4000);
+  const lines = diffView(`@@ -1 +1 @@\n-${line(1)}\n+${line(2)}`, "a.js", { width: 80, hasColor: true });
+  assert.deepEqual(lines.map(marked), ["1".repeat(4000), "2".repeat(4000)]);
+});
+
+test("an editor gets a saved diff whole, whatever line separators are inside its lines", () => {
+  const [before, after] = ["a\u2028b\nc\rd\nold\n", "a\u2028b\nc\rd\nnew\n"];
+  const hunks = formatDiff(before, after, 2);
+  assert.deepEqual(diffsOfHunks(hunks, ["/a"]), [{ type: "diff", path: "/a", oldText: before, newText: after }]);
+  assert.equal(firstChangedLine(hunks), 3);
+});
+
+test("an editor's approval shows the characters that would hide part of a command", () => {
+  const calls = createToolCalls({ update() {} }, "/");
+  const { title } = calls.toApprove({
+    callId: "1",
+    name: "run_command",
+    effect: { subject: "a #\u202e\rb" },
+    reason: "",
+  });
+  assert.equal(title, "a #\\u{202e}\\rb");
+});
+
+test("the heading has a tilde only for a folder in the home", () => {
+  const headingOf = (cwd) => {
+    const chat = emptyChat();
+    showHeading({ chat, session: { cwd } });
+    return texts(chat.done)[0];
+  };
+  const { HOME } = process.env;
+  assert.deepEqual([`${HOME}/app`, `/mnt${HOME}/app`].map(headingOf), ["flash  ~/app", `flash  /mnt${HOME}/app`]);
+});
+
 test("a command's card ends with its last three lines, counts the others, and leaves out the exit code", () => {
   const card = (text, masked) =>
     texts(finishedLines([result("run_command", { exitCode: 0, text, masked })], 20)).slice(1);
@@ -92,6 +129,7 @@ test("a command's card ends with its last three lines, counts the others, and le
   assert.deepEqual(card("1\n2\n3\n4\n[exit code 0]"), ["  1", "  2", "  3", "  4"]);
   assert.equal(card("1\n[Truncated: 9 bytes omitted.]\n7\n8\n9")[0], "  … over 2 more lines");
   assert.deepEqual(card("[exit code 0]"), []);
+  assert.deepEqual(card("one\r\r\n5%\r100%\r\r\nend"), ["  one", "  100%", "  end"]);
   const masked = [{ command: "a $&", exitCode: 3 }];
   assert.deepEqual(card(`${maskedNote(masked)}\n[exit code 0]`, masked), ["  [failed: `a $&` exited 3]"]);
   assert.deepEqual(card("ok\n[exit code 0]\n[From a hook: x]"), ["  ok", "  [From a hook: x]"]);

@@ -29,6 +29,7 @@ test("an entry with a mistake is left out, and the others hold", () => {
     [{ histroy_search: "f2" }, /is not an action\. Did you mean "history_search"/],
     [{ "ctrl+s": "send" }, /is not an action\. An entry is like/],
     [{ constructor: "f2" }, /is not an action/],
+    [{ yank: `a${" ".repeat(500_000)}b` }, /is a sequence/],
     [{ yank: 7 }, /must be a key such as/],
     [{ yank: ["f2", "entr"] }, /"entr" is not a key\. Did you mean "enter"/],
     [{ yank: "" }, /is not a key/],
@@ -44,6 +45,11 @@ test("an entry with a mistake is left out, and the others hold", () => {
     assert.deepEqual([changes, problems.length], [{ undo: ["f9"] }, 1]);
     assert.match(problems[0], problem);
   }
+});
+
+test("a setting with far more entries than there are actions gets one warning", () => {
+  const written = Object.fromEntries(Array.from({ length: 201 }, (_, i) => [`action${i}`, "f2"]));
+  assert.match(readKeybindings(written).problems.join("\n"), /^"keybindings" is ignored: it has over 200 entries.*$/);
 });
 
 test("a key is taken from the action that had it, with a warning if that was its last", () => {

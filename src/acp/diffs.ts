@@ -1,5 +1,7 @@
 // A change to a file as the protocol shows it: the text before and the text after.
 
+import { hunksOf } from "../base/diff.ts";
+
 /** The `diff` content of a tool call. `oldText` is null for a new file. */
 export type DiffContent = { type: "diff"; path: string; oldText: string | null; newText: string };
 
@@ -7,16 +9,13 @@ export type DiffContent = { type: "diff"; path: string; oldText: string | null; 
 export function diffsOfHunks(hunks: string, paths: readonly string[]): DiffContent[] {
   const [path, another] = paths;
   if (!path || another) return [];
-  return [...hunks.matchAll(/^@@ -(\S+) .*\n((?:[-+ \\].*\n?)*)/gm)].map(([, oldRange, body = ""]) => {
-    const lines = body.split("\n");
-    const side = (mark: string) =>
-      lines.flatMap((line) => (line[0] === " " || line[0] === mark ? `${line.slice(1)}\n` : [])).join("");
-    return { type: "diff", path, oldText: oldRange === "1,0" ? null : side("-"), newText: side("+") };
+  const isNew = hunks.startsWith("@@ -1,0 ");
+  return hunksOf(hunks).map((lines) => {
+    const without = (kind: string) => lines.map(({ change, text }) => (change === kind ? "" : `${text}\n`)).join("");
+    return { type: "diff", path, oldText: isNew ? null : without("added"), newText: without("removed") };
   });
 }
 
-/** Returns the number, in the new text, of the first line that unified hunks change. */
-export function firstChangedLine(hunks: string): number | undefined {
-  const [, start, context = ""] = /^@@ \S+ \+(\d+).*\n((?: .*\n)*)/m.exec(hunks) ?? [];
-  return start === undefined ? undefined : Math.max(1, Number(start) + context.split("\n").length - 1);
-}
+/** Returns the number of the first line that unified hunks change. */
+export const firstChangedLine = (hunks: string): number | undefined =>
+  hunksOf(hunks)[0]?.find(({ change }) => change)?.number;

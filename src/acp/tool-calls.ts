@@ -2,7 +2,7 @@
 
 import { resolve } from "node:path";
 import type { JsonObject } from "../base/json.ts";
-import { oneLine } from "../base/text.ts";
+import { escapeControls, oneLine } from "../base/text.ts";
 import type { TextChange } from "../host/client-services.ts";
 import type { Event, ResultEvent } from "../host/events.ts";
 import { type Approval, argumentsOf, callsOf } from "../host/shared.ts";
@@ -89,7 +89,15 @@ export function createToolCalls(client: SessionClient, folder: string): ToolCall
     const call = callFor(callId);
     const kind = toolKind(name);
     const title = kind === "execute" && subject ? subject : oneLine(`${name} ${subject}`, MAX_TITLE_CHARS);
-    const whole = { toolCallId: idFor(callId), title, name, kind, rawInput: call.input, ...fields };
+    // The title is what the user approves, so nothing in it may hide or reorder the rest.
+    const whole = {
+      toolCallId: idFor(callId),
+      title: escapeControls(title),
+      name,
+      kind,
+      rawInput: call.input,
+      ...fields,
+    };
     if (call.isAnnounced) update(callId, fields);
     else client.update("tool_call", whole);
     call.isAnnounced = true;

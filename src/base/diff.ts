@@ -185,6 +185,32 @@ export function formatDiff(before: string, after: string, context = 0, show = (t
   return hunks.flatMap((hunk) => formatHunk(hunk, oldLines, newLines, context)).join("\n");
 }
 
+/** One line of a hunk. A removed line has its old number, and any other its new one. */
+export type HunkLine = { number: number; change?: "added" | "removed"; text: string };
+
+/** Reads the hunks of a unified diff. */
+export function hunksOf(diff: string): HunkLine[][] {
+  const hunks: HunkLine[][] = [];
+  let oldNumber = 1;
+  let newNumber = 1;
+  for (const line of diff.split(/\r?\n/)) {
+    const header = /^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@/.exec(line);
+    const hunk = hunks.at(-1);
+    const text = line.slice(1);
+    if (header) {
+      oldNumber = Number(header[1]);
+      newNumber = Number(header[2]);
+      hunks.push([]);
+    } else if (line[0] === "-") hunk?.push({ number: oldNumber++, change: "removed", text });
+    else if (line[0] === "+") hunk?.push({ number: newNumber++, change: "added", text });
+    else if (line[0] === " ") {
+      hunk?.push({ number: newNumber++, text });
+      oldNumber++;
+    }
+  }
+  return hunks;
+}
+
 /** How much of an unchanged stretch `abridgeDiff` keeps. */
 const KEPT_CHARS = 200;
 

@@ -1,5 +1,6 @@
 // Renders a unified diff as numbered, coloured lines, with the changed words marked.
 
+import { type HunkLine, hunksOf } from "../base/diff.ts";
 import { pairLines, type Range } from "./changed-words.ts";
 import { createHighlighter, languageOf } from "./highlight.ts";
 import { clipRow, plainText, type Row, rowWidth, type Span, type StyledLine, span, wrap } from "./text.ts";
@@ -14,44 +15,25 @@ export type DiffLayout = {
   isWhole?: boolean;
 };
 
-/** One line of a hunk. A removed line has its old number, and any other its new one. */
-type DiffLine = { number: number; shade: Span["shade"]; code: string };
-
-const HUNK_HEADER = /^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@/;
 const SIGNS = { added: "+", removed: "−" };
 /** How many cells of unchanged text may stay on each side of a change in a long line. The most that fit are kept. */
 const CONTEXT_CELLS = [120, 80, 60, 48, 36, 28, 20, 14, 8];
 
-function hunksOf(diff: string): DiffLine[][] {
-  const hunks: DiffLine[][] = [];
-  let oldNumber = 1;
-  let newNumber = 1;
-  for (const line of diff.split(/\r?\n/)) {
-    const header = HUNK_HEADER.exec(line);
-    const hunk = hunks.at(-1);
-    const code = line.slice(1);
-    if (header) {
-      oldNumber = Number(header[1]);
-      newNumber = Number(header[2]);
-      hunks.push([]);
-    } else if (line[0] === "-") hunk?.push({ number: oldNumber++, shade: "removed", code });
-    else if (line[0] === "+") hunk?.push({ number: newNumber++, shade: "added", code });
-    else if (line[0] === " ") {
-      hunk?.push({ number: newNumber++, shade: undefined, code });
-      oldNumber++;
-    }
-  }
-  return hunks;
-}
-
-/** Returns the part of a row between two offsets in its text. */
-function sliceRow(row: Row, start: number, end: number): Row {
+/** Returns a function that gives the part of a row between two offsets in its text. Ask for the parts from left to right. */
+function createSlicer(row: Row): (start: number, end: number) => Row {
+  let index = 0;
   let offset = 0;
-  return row.flatMap((part) => {
-    const text = part.text.slice(Math.max(0, start - offset), Math.max(0, end - offset));
-    offset += part.text.length;
-    return text ? { ...part, text } : [];
-  });
+  return (start, end) => {
+    const parts: Row = [];
+    for (let part = row[index]; part && offset < end; part = row[index]) {
+      const text = part.text.slice(Math.max(0, start - offset), end - offset);
+      if (text) parts.push({ ...part, text });
+      if (offset + part.text.length > end) break;
+      offset += part.text.length;
+      index++;
+    }
+    return parts;
+  };
 }
 
 /** Returns the length of as many of these graphemes, from the first on, as fit in `cells`. */
@@ -69,25 +51,26 @@ function lengthThatFits(characters: readonly string[], cells: number): number {
 /** Underlines the changed ranges of a line. Of the text between them, only `context` cells stay beside each. */
 function markChanges(code: Row, changes: readonly Range[], context: number): Row {
   const text = plainText(code);
+  const slice = createSlicer(code);
   function unchanged(start: number, end: number, isFirst: boolean, isLast: boolean): Row {
-    if (context === Infinity) return sliceRow(code, start, end);
+    if (context === Infinity) return slice(start, end);
     const characters = graphemes(text.slice(start, end));
     const headEnd = start + (isFirst ? 0 : lengthThatFits(characters, context));
     const tailStart = end - (isLast ? 0 : lengthThatFits(characters.reverse(), context));
-    if (headEnd >= tailStart) return sliceRow(code, start, end);
-    return [...sliceRow(code, start, headEnd), span("…", "dim"), ...sliceRow(code, tailStart, end)];
+    if (headEnd >= tailStart) return slice(start, end);
+    return [...slice(start, headEnd), span("…", "dim"), ...slice(tailStart, end)];
   }
   const marked = changes.flatMap(({ start, end }, i) => [
     ...unchanged(changes[i - 1]?.end ?? 0, start, i === 0, false),
-    ...sliceRow(code, start, end).map((part) => ({ ...part, bold: true, underline: true })),
+    ...slice(start, end).map((part) => ({ ...part, bold: true, underline: true })),
   ]);
   return [...marked, ...unchanged(changes.at(-1)?.end ?? 0, text.length, false, true)];
 }
 
 /** Marks the changed words in a hunk's code. The two versions of a line are shortened alike, to fit in `room` cells. */
-function withChangedWords(hunk: readonly DiffLine[], codes: readonly Row[], room: number): Row[] {
+function withChangedWords(hunk: readonly HunkLine[], codes: readonly Row[], room: number): Row[] {
   const marked = [...codes];
-  const signs = hunk.map(({ shade }) => shade?.[0] ?? " ").join("");
+  const signs = hunk.map(({ change }) => change?.[0] ?? " ").join("");
   for (const { index, 1: removals = "", 0: run } of signs.matchAll(/(r+)a*/g)) {
     const firstAdded = index + removals.length;
     const texts = (from: number, to: number) => codes.slice(from, to).map(plainText);
@@ -121,16 +104,16 @@ function withCarets(line: StyledLine, width: number): StyledLine[] {
   });
 }
 
-function hunkView(hunk: readonly DiffLine[], language: string, digits: number, layout: DiffLayout): StyledLine[] {
+function hunkView(hunk: readonly HunkLine[], language: string, digits: number, layout: DiffLayout): StyledLine[] {
   // Each side has its own state, so that a comment opened in a removed line does not colour the added ones.
   const oldSide = createHighlighter(language);
   const newSide = createHighlighter(language);
-  const colored = hunk.map(({ shade, code }) => {
-    if (!shade) oldSide?.(code);
-    return (shade === "removed" ? oldSide : newSide)?.(code) ?? [span(code)];
+  const colored = hunk.map(({ change, text }) => {
+    if (!change) oldSide?.(text);
+    return (change === "removed" ? oldSide : newSide)?.(text) ?? [span(text)];
   });
   const codes = withChangedWords(hunk, colored, layout.isWhole ? Infinity : layout.width - digits - 3);
-  const lines = hunk.map(({ number, shade }, i): StyledLine => {
+  const lines = hunk.map(({ number, change: shade }, i): StyledLine => {
     const shaded = (part: Span): Span => (shade ? { ...part, shade } : part);
     const sign = span(shade ? `${SIGNS[shade]} ` : "  ", shade);
     // Tabs become spaces before the number is added, so that their stops count from the code's first column.

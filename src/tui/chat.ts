@@ -53,7 +53,7 @@ export const emptyChat = (): Chat => ({
 /** Adds finished lines to the chat, with a blank line before them unless one card follows another. */
 export function addBlock(chat: Chat, lines: StyledLine[], kind: Chat["lastBlock"] = "other"): void {
   if (chat.lastBlock && !(kind === "card" && chat.lastBlock === "card")) chat.done.push(BLANK);
-  chat.done.push(...lines);
+  for (const line of lines) chat.done.push(line);
   chat.lastBlock = kind;
 }
 
@@ -147,8 +147,10 @@ function showReport(chat: Chat, report: TurnReport): void {
 }
 
 /** Adds a notice or a job's answer. While a reply streams, the lines are held until it ends. */
-export const addAside = (chat: Chat, lines: StyledLine[]): unknown =>
-  chat.stream ? chat.held.push(...lines) : addBlock(chat, lines);
+export function addAside(chat: Chat, lines: StyledLine[]): void {
+  if (chat.stream) chat.held = chat.held.concat(lines);
+  else addBlock(chat, lines);
+}
 
 /** Adds the answer of an agent that the user launched. */
 export function showAnswer(chat: Chat, { id, label, ending }: JobView, width: number): void {

@@ -10,6 +10,9 @@ import { type ActionInfo, DOUBLE_ESCAPE, type KeyChanges, keyLabel } from "./inp
 
 const ALL_ACTIONS: Record<string, ActionInfo> = { ...ACTIONS, ...EDITOR_ACTIONS };
 
+/** Well above the number of actions. */
+const MAX_ENTRIES = 200;
+
 const FIXED_KEYS: Record<string, string> = { "ctrl+c": "always stops the turn", "ctrl+z": "always suspends flash" };
 
 const OTHER_SPELLINGS: Record<string, string> = {
@@ -27,9 +30,9 @@ const OTHER_SPELLINGS: Record<string, string> = {
 /** Returns the name that the terminal's input gives to a key as the user wrote it, or else why it cannot be bound. */
 function parseKey(written: string): { key: string } | { problem: string } {
   const text = written
-    .trim()
-    .toLowerCase()
-    .replace(/\s*\+\s*/g, "+")
+    .split("+")
+    .map((part) => part.trim().toLowerCase())
+    .join("+")
     .replace(/[a-z]+/g, (word) => lookup(OTHER_SPELLINGS, word) ?? word);
   if (text === DOUBLE_ESCAPE) return { key: text };
   if (/\s/.test(text)) return { problem: "is a sequence of keys, and only Esc Esc can be one." };
@@ -74,6 +77,11 @@ const hasByDefault = (name: string, key: string): boolean => ALL_ACTIONS[name]?.
  * default. An entry with a mistake, or with a key that an earlier entry has, is left out and explained in `problems`.
  */
 export function readKeybindings(written: JsonObject): { changes: KeyChanges; problems: string[] } {
+  if (Object.keys(written).length > MAX_ENTRIES)
+    return {
+      changes: {},
+      problems: [`"keybindings" is ignored: it has over ${MAX_ENTRIES} entries. Give one for each action.`],
+    };
   const chosen: Record<string, readonly string[]> = {};
   const problems: string[] = [];
   // Actions that share a key by default, such as ↑, apply at different times.
@@ -97,7 +105,7 @@ export function readKeybindings(written: JsonObject): { changes: KeyChanges; pro
 
   const changes = { ...chosen };
   for (const [name, { keys, help }] of Object.entries(ALL_ACTIONS)) {
-    const [taken] = keys.filter((key) => rivalFor(name, key));
+    const taken = keys.find((key) => rivalFor(name, key));
     if (chosen[name] || !taken) continue;
     const kept = keys.filter((key) => !rivalFor(name, key));
     changes[name] = kept;

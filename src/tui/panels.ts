@@ -40,7 +40,7 @@ function pressInPicker(ui: Ui, picker: Picker, key: Key): unknown {
   if (step) picker.selected = movedIndex(picker.selected, step, items.length);
   else if (key.name === "ctrl+d") return items[picker.selected]?.remove?.();
   else if (key.name === "enter") {
-    const text = picker.filter?.text.trim();
+    const text = picker.filter && fullText(picker.filter).trim();
     if (picker.progress && items.length === 0 && !text) return undefined;
     ui.state.panel = undefined;
     return items.length === 0 && text ? picker.custom?.(text) : items[picker.selected]?.choose();

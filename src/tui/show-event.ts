@@ -16,7 +16,8 @@ const loadDesktop = () => import("./terminal/desktop.ts");
 
 /** Adds the line that opens a conversation: flash's name and the project's folder. */
 export function showHeading({ chat, session }: State): void {
-  const folder = session.cwd.replace(`${process.env.HOME}/`, "~/");
+  const home = `${process.env.HOME}/`;
+  const folder = session.cwd.startsWith(home) ? session.cwd.replace(home, "~/") : session.cwd;
   addBlock(chat, [{ spans: [span("flash", "accent", { bold: true }), span(`  ${folder}`, "dim")] }]);
 }
 

@@ -58,7 +58,8 @@ const untabbed = (row: Row): Row => clipRow(row, Infinity);
 /** Splits a command's output into lines. A progress bar redraws its line with carriage returns, so only its last state is kept. */
 export function outputLines(text: string): string[] {
   const trimmed = text.trimEnd();
-  return trimmed ? trimmed.split(/\r?\n/).map((row) => row.slice(row.lastIndexOf("\r") + 1)) : [];
+  // Output that has passed through two terminals, as with `ssh -t`, ends its lines in several of them.
+  return trimmed ? trimmed.split("\n").map((row) => row.split("\r").findLast(Boolean) ?? "") : [];
 }
 
 /** If the row is too wide, the subject is shortened first, to keep the outcome visible. */

@@ -38,9 +38,16 @@ export function tableLines(pairs: readonly Pair[]): StyledLine[] {
   }));
 }
 
+/** Every key and every frame asks for the open page's rows, and wrapping a long diff takes a second. */
+const wrappedPages = new WeakMap<readonly StyledLine[], { width: number; rows: Row[] }>();
+
 /** Wraps a page's lines to the width. */
-export const pageRows = (lines: readonly StyledLine[], width: number): Row[] =>
-  lines.flatMap((line) => wrap(line, width));
+export function pageRows(lines: readonly StyledLine[], width: number): Row[] {
+  const known = wrappedPages.get(lines);
+  const rows = known?.width === width ? known.rows : lines.flatMap((line) => wrap(line, width));
+  wrappedPages.set(lines, { width, rows });
+  return rows;
+}
 
 /** Wraps the text above a picker, and cuts it to `height` rows. */
 export function aboutRows(texts: readonly string[], width: number, height: number): Row[] {
