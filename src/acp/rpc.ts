@@ -45,7 +45,7 @@ export type Incoming = {
 };
 
 /** What answers the client. `onRequest` returns the result, or throws an `RpcError`. */
-type Handlers = {
+export type Handlers = {
   onRequest(incoming: Incoming): Promise<object>;
   onNotification(method: string, params: Json | undefined): void;
 };
@@ -55,14 +55,14 @@ export type Connection = {
   /** Sends a request, and returns its result. Throws an `RpcError` for an error response. An abort cancels it. */
   request(method: string, params: object, signal: AbortSignal): Promise<JsonObject>;
   notify(method: string, params: object): void;
-  /** Handles the client's messages, and resolves when its input ends. */
-  listen(input: AsyncIterable<Buffer>, handlers: Handlers): Promise<void>;
+  /** Handles one of the client's lines, as `readLines` gives them. */
+  receive(line: string | undefined, handlers: Handlers): void;
   /** Resolves when every request from the client has been answered. */
   answered(): Promise<unknown>;
 };
 
 /** Yields each line of the input, or `undefined` for one that is too long. Only "\n" ends a line. */
-async function* readLines(input: AsyncIterable<Buffer>): AsyncGenerator<string | undefined> {
+export async function* readLines(input: AsyncIterable<Buffer>): AsyncGenerator<string | undefined> {
   let pieces: Buffer[] = [];
   let size = 0;
   const fits = () => size <= MAX_MESSAGE_MIB * 1024 * 1024;
@@ -140,7 +140,7 @@ export function createConnection(writeLine: (line: string) => void): Connection 
     else handlers.onNotification(method, params);
   }
 
-  function handleLine(line: string | undefined, handlers: Handlers): void {
+  function receive(line: string | undefined, handlers: Handlers): void {
     if (line?.trim() === "") return;
     const message = line && parseJson(line);
     if (line === undefined) refuse(null, `That message is over the limit of ${MAX_MESSAGE_MIB} MiB, and was dropped.`);
@@ -169,9 +169,7 @@ export function createConnection(writeLine: (line: string) => void): Connection 
       if (isObject(error)) throw new RpcError(Number(error.code), stringOf(error.message));
       return objectOf(result);
     },
-    async listen(input, handlers) {
-      for await (const line of readLines(input)) handleLine(line, handlers);
-    },
+    receive,
     answered: () => Promise.all([...received.values()].map(({ answered }) => answered)),
   };
 }

@@ -9,7 +9,7 @@ import { describeError, type ErrorCode } from "../host/replies.ts";
 import { type Agent, METHODS } from "./methods.ts";
 import { readCapabilities } from "./params.ts";
 import { createProjects } from "./projects.ts";
-import { createConnection, ERROR_CODES, type Incoming, RpcError } from "./rpc.ts";
+import { createConnection, ERROR_CODES, type Handlers, type Incoming, RpcError, readLines } from "./rpc.ts";
 import { createSessions } from "./sessions.ts";
 
 const LAST_OUTPUT_MS = 3000;
@@ -42,16 +42,19 @@ export async function runAcp(launch: Launch): Promise<number> {
   const agent: Agent = { capabilities: readCapabilities({}), projects, sessions };
   process.once("exit", projects.closeNow);
 
-  const listening = connection.listen(process.stdin, {
+  const handlers: Handlers = {
     onRequest: (incoming) => answer(agent, incoming),
     onNotification(method, params) {
       // A notification has no answer, and so neither has its failure.
       const incoming = { method, params, signal: new AbortController().signal, afterReply() {} };
       if (method === "session/cancel") answer(agent, incoming).catch(() => {});
     },
-  });
+  };
+  async function listen(): Promise<void> {
+    for await (const line of readLines(process.stdin)) connection.receive(line, handlers);
+  }
   const readerGone = new Promise((resolve) => process.stdout.on("error", resolve));
-  await Promise.race([listening.catch(() => {}), readerGone, whenSignalled()]);
+  await Promise.race([listen().catch(() => {}), readerGone, whenSignalled()]);
   await sessions.closeAll();
   await connection.answered();
   // All is saved. A client that has stopped reading must not keep flash alive for the last of its output.

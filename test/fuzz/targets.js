@@ -5,7 +5,7 @@
 // - perhaps `roundTrip(random)`: writes a value in one of the allowed ways, and must read the same value back.
 
 import { seeded } from "../support/random.js";
-import { acpPrompt } from "./acp.js";
+import { acpLine, acpPrompt } from "./acp.js";
 import { pageDiff, pageMarkdown } from "./bridge.js";
 import { channelsFile, chatEvents, chatText, feishuFrame } from "./channels.js";
 import { config } from "./config.js";
@@ -28,6 +28,7 @@ import { searchAnswers } from "./search.js";
 import { commandBody, foreignRules, plugin } from "./setups.js";
 import { shell } from "./shell.js";
 import { draft, sse, think } from "./streams.js";
+import { background, diffs, keybindings, vi } from "./terminal.js";
 import { textCalls } from "./text-calls.js";
 import { journal, transcript } from "./transcripts.js";
 
@@ -35,7 +36,8 @@ export const TARGETS = {
   ...{ searchAnswers, skillDraft, verdict },
   ...{ sse, chat, messages, responses, gemini, draft, think, shell, keys, markdown },
   ...{ frontmatter, config, ignore, globs, transcript, journal, html, schema, patch, jsonSchema, textCalls },
-  ...{ profilePermissions, acpPrompt },
+  ...{ profilePermissions, acpPrompt, acpLine },
+  ...{ vi, keybindings, diffs, background },
   ...{ cron, cronCommand },
   ...{ commandBody, foreignRules, plugin },
   ...{ feishuFrame, chatEvents, chatText, channelsFile },
