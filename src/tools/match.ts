@@ -63,22 +63,33 @@ export function looseLineMatch(text: string, start: number, given: string[], rea
   return { start, end, reindent, differsIn: "indentation or trailing spaces" };
 }
 
-/** Finds runs of whole lines that differ from `wanted` only in the space around them. It stops at the second. */
-function matchesIgnoringIndent(text: string, wanted: string): TextMatch[] {
+/**
+ * Yields each index, from `from` on, at which the `wanted` lines begin in `lines`. `wanted` must not be empty. This is
+ * Knuth-Morris-Pratt, so a file of repeated lines takes no longer than any other.
+ */
+export function* findLines(lines: readonly string[], wanted: readonly string[], from = 0): Generator<number> {
+  // borders[i] is how many lines at the start of `wanted` also end at wanted[i].
+  const borders = [0];
+  function extend(matched: number, line: string | undefined): number {
+    let length = matched;
+    while (length > 0 && wanted[length] !== line) length = borders[length - 1] ?? 0;
+    return wanted[length] === line ? length + 1 : 0;
+  }
+  for (const line of wanted.slice(1)) borders.push(extend(borders.at(-1) ?? 0, line));
+  for (let at = from, matched = 0; at < lines.length; at++) {
+    matched = extend(matched, lines[at]);
+    if (matched === wanted.length) yield at + 1 - matched;
+  }
+}
+
+/** Finds the one run of whole lines that differs from `wanted` only in the space around them, if there is just one. */
+function matchIgnoringIndent(text: string, wanted: string): TextMatch | undefined {
   const lines = linesOf(text);
   const given = linesOf(wanted);
-  const trimmed = lines.map((line) => line.trim());
-  const target = given.map((line) => line.trim());
-  const matches: TextMatch[] = [];
-  let start = 0;
-  for (const [first, line] of lines.entries()) {
-    if (target.every((part, i) => trimmed[first + i] === part)) {
-      matches.push(looseLineMatch(text, start, given, lines.slice(first, first + given.length)));
-      if (matches.length > 1) break;
-    }
-    start += line.length;
-  }
-  return matches;
+  const trimmed = (list: string[]) => list.map((line) => line.trim());
+  const [first, second] = findLines(trimmed(lines), trimmed(given));
+  if (first === undefined || second !== undefined) return undefined;
+  return looseLineMatch(text, lines.slice(0, first).join("").length, given, lines.slice(first, first + given.length));
 }
 
 /**
@@ -96,8 +107,8 @@ export function findMatches(text: string, wanted: string): TextMatch[] {
   if (plainMatches.length > 1) return [];
   if (plainMatches.length === 1) return plainMatches.map((start) => ({ ...span(start), differsIn: TYPOGRAPHY }));
 
-  const loose = matchesIgnoringIndent(plain, plainWanted);
-  return loose.length === 1 && loose[0]?.reindent ? loose : [];
+  const loose = matchIgnoringIndent(plain, plainWanted);
+  return loose?.reindent ? [loose] : [];
 }
 
 /** Returns the number, from 1, of the line that `offset` is in. */

@@ -119,10 +119,13 @@ const countSubstance = (lines: string[]): number => lines.filter(hasSubstance).l
 
 /** Leaves out the examples that a change adds to Markdown. An ellipsis in one stands for nothing that the file had. */
 function outsideNewExamples(added: string[]): string[] {
-  return added
-    .join("\n")
-    .replace(/^```.*\n[\s\S]*?^```$/gm, "")
-    .split("\n");
+  const lastFence = added.lastIndexOf("```");
+  let isInside = false;
+  return added.filter((line, index) => {
+    const wasInside = isInside;
+    isInside = wasInside ? line !== "```" : line.startsWith("```") && index < lastFence;
+    return !wasInside && !isInside;
+  });
 }
 
 /** Returns the first comment that stands for code which the change from `before` to `after` would drop, if one does. */

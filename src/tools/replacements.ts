@@ -99,9 +99,10 @@ export function applyReplacements(real: string, replacements: readonly Replaceme
  * Whether a match in a file of unknown encoding is sure to be whole characters of ASCII. In GBK, Big5 and Shift-JIS a
  * byte beyond ASCII may be followed by a digit, a letter or one of `@[\]^_{|}~` that is part of the same character.
  */
-function isSurelyAscii(text: string, { start, end }: TextMatch): boolean {
+function isSurelyAscii(text: string, { start, end }: TextMatch, hasEscapes: boolean): boolean {
   if (/[^\0-\x1a\x1c-\x7f]/.test(text.slice(start, end))) return false;
   if (/^[^\0-\x7f][0-9@-~]/.test(text.slice(Math.max(0, start - 1), start + 1))) return false;
+  if (!hasEscapes) return true;
   // In ISO-2022-JP, Japanese is spelled in ASCII after an escape sequence on the same line.
   const lineStart = start > 0 ? text.lastIndexOf("\n", start - 1) + 1 : 0;
   const column = start - lineStart;
@@ -125,7 +126,9 @@ export function unsureMatchFailure(
   text: string,
   matches: readonly TextMatch[],
 ): Failure | undefined {
-  const unsure = encodingDoubt && !isUtf16(encoding) && matches.find((match) => !isSurelyAscii(text, match));
+  if (!encodingDoubt || isUtf16(encoding)) return undefined;
+  const hasEscapes = text.includes("\x1b");
+  const unsure = matches.find((match) => !isSurelyAscii(text, match, hasEscapes));
   if (!unsure) return undefined;
   const where = `The match on line ${lineNumberAt(text, unsure.start)} may be part of another character.`;
   return notWritten(path, `${where} ${encodingDoubt}`);

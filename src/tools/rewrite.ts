@@ -2,6 +2,7 @@
 // keeps its real characters: line endings, stray bytes, typographic quotes.
 
 import { diffLines, linesOf } from "../base/diff.ts";
+import { positionsOf } from "../base/text.ts";
 
 type Rewrite = {
   /** The file's text, line for line the same passage as `before`. */
@@ -23,8 +24,8 @@ const bodyOf = (line: string): string => line.slice(0, line.length - endingOf(li
 
 /** Returns the ending that most of the text's lines have: CRLF, or else LF. */
 export function commonNewline(text: string): string {
-  const crlf = text.split("\r\n").length - 1;
-  return crlf * 2 > text.split("\n").length - 1 ? "\r\n" : "\n";
+  const crlf = positionsOf(text, "\r\n").length;
+  return crlf > 0 && crlf * 2 > positionsOf(text, "\n").length ? "\r\n" : "\n";
 }
 
 /** Returns the new lines without their endings. The characters that the model kept are taken from the real lines. */

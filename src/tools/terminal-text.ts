@@ -7,12 +7,13 @@ const UNFINISHED_ESCAPE = /\x1b(?:\[[0-?]*[ -/]*|\][^\x07\x1b\n]*\x1b?|[ -/]*)$/
 const MAX_ESCAPE_CHARS = 4096;
 /** A move to the left by this many columns means the start of the line. */
 const WHOLE_LINE = 80;
+const MAX_MOVE = 9999;
 const ROW_MOVE = /\x1b\[\d+[AB]/g;
-const CURSOR_MOVE = /(\r?\n|\r|[\b]|\x1b\[\d+[AB])/;
+const CURSOR_MOVE = /(\r?\n|\r|[\b]+|\x1b\[\d+[AB])/;
 
 /** Returns the simplest form of an escape that moves the cursor back, up or down, and "" for any other. */
 function cursorMoveOf(_escape: string, parameter = "", command = ""): string {
-  const count = Number(parameter) || 1;
+  const count = Math.min(Number(parameter) || 1, MAX_MOVE);
   if (command === "A" || command === "F") return `\x1b[${count}A`;
   if (command === "B" || command === "E") return `\x1b[${count}B`;
   if (command === "D") return count < WHOLE_LINE ? "\b".repeat(count) : "\r";
@@ -32,6 +33,15 @@ export function createEscapeFilter(): (piece: string, isLast?: boolean) => strin
 /** Returns filtered text for a view that shows it as it comes, and cannot move between rows. */
 export const withoutRowMoves = (text: string): string => text.replace(ROW_MOVE, "\r");
 
+/** Removes the last `count` characters of a row, which is a list of pieces. */
+function dropLast(row: string[], count: number): void {
+  for (let left = count; left > 0 && row.length > 0; ) {
+    const piece = row.pop() ?? "";
+    if (piece.length > left) row.push(piece.slice(0, -left));
+    left -= piece.length;
+  }
+}
+
 /** Returns filtered text as it stands once the cursor moves in it are made. A line that is drawn again is replaced whole. */
 export function lastFrames(text: string): string {
   if (!/\r(?!\n)|[\b\x1b]/.test(text)) return text;
@@ -46,9 +56,8 @@ export function lastFrames(text: string): string {
       if (isAtStart) row.length = 0;
       row.push(token);
       isAtStart = false;
-    } else if (token === "\b") {
-      const rest = isAtStart ? "" : row.pop()?.slice(0, -1);
-      if (rest) row.push(rest);
+    } else if (token[0] === "\b") {
+      if (!isAtStart) dropLast(row, token.length);
     } else {
       if (token === "\r\n" && !isAtStart) row.push("\r");
       if (token.endsWith("\n") && ++index === rows.length) rows.push([]);

@@ -4,6 +4,8 @@ import { ENCODING_PARAMETER, labelFailure } from "../encoding-parameter.ts";
 import { defineTool } from "../tool.ts";
 
 const GIB = 1024 ** 3;
+/** V8 cannot run a regular expression that is much longer. */
+const MAX_PATTERN_CHARS = 30_000;
 
 /** The tool that finds the lines of files that hold some text or match a regular expression. */
 export const grep = defineTool({
@@ -15,7 +17,7 @@ export const grep = defineTool({
   readOnlyRoles: ["child", "planner"],
   display: { subjectArgument: "pattern" },
   parameters: {
-    pattern: { type: "string", min: 1, description: "Literal unless regex. Within one line" },
+    pattern: { type: "string", min: 1, max: MAX_PATTERN_CHARS, description: "Literal unless regex. Within one line" },
     path: { type: "path", fallback: "." },
     regex: { type: "boolean", fallback: false, description: "JavaScript syntax" },
     ignore_case: { type: "boolean", fallback: false },

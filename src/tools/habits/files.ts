@@ -13,7 +13,10 @@ export const EDIT_RENAMES = {
 };
 
 const EDITOR_COMMANDS: Record<string, string> = { view: "read_file", create: "write_file", str_replace: "edit_file" };
-const SEARCH_REPLACE_BLOCK = /^[-<]{3,} SEARCH>?\n(.*?)^={7}\n(.*?)^[+>]{3,} REPLACE>?$/gms;
+const [SEARCH, DIVIDER, REPLACE] = ["[-<]{3,} SEARCH>?", "={7}", "[+>]{3,} REPLACE>?"];
+// No marker may be among a block's lines: a second divider may be a merge conflict's, on either side of the real one.
+const LINES = `((?:(?!(?:${SEARCH}|${DIVIDER}|${REPLACE})\\n)[^\\n]*\\n)*)`;
+const SEARCH_REPLACE_BLOCK = new RegExp(`(?<![^\\n])${SEARCH}\\n${LINES}${DIVIDER}\\n${LINES}${REPLACE}\\n`, "g");
 
 /** Turns a first and a last line, given apart or as a pair, into `start_line` and `line_count`. -1 is the file's end. */
 export const lineRange: Conversion = (call) => {
@@ -63,16 +66,13 @@ export const createIfEmptyEdit: Conversion = (call, { exists }) => {
 export const searchReplaceBlocks: Conversion = (call) => {
   const { diff, ...rest } = call.input;
   if (diff === undefined) return call;
-  const text = withLf(stringOf(diff));
+  const text = `${withLf(stringOf(diff))}\n`;
   const edits = [...text.matchAll(SEARCH_REPLACE_BLOCK)].map(([, before = "", new_string]) => ({
     // Roo Code says where the text is, above a line of dashes. The text must be unique anyway.
     old_string: before.replace(/^(:(start|end)_line: *\d+\n)+-{7}\n/, ""),
     new_string,
   }));
-  // A second divider may be a merge conflict's, on either side of the real one.
-  const isPlain = edits.every(({ new_string = "" }) => !/^(={7}|[-<]{3,} SEARCH>?)$/m.test(new_string));
-  if (edits.length > 0 && isPlain && !text.replace(SEARCH_REPLACE_BLOCK, "").trim())
-    return { ...call, input: { ...rest, edits } };
+  if (edits.length > 0 && !text.replace(SEARCH_REPLACE_BLOCK, "").trim()) return { ...call, input: { ...rest, edits } };
   return "The diff is not plain SEARCH and REPLACE blocks. Use edit_file with path, old_string and new_string.";
 };
 

@@ -1,6 +1,7 @@
 // Makes an edit in the sources of a notebook's cells, which is what the model has read. All other bytes stay.
 
 import { linesOf } from "../../base/diff.ts";
+import { ignoreErrors } from "../../base/errors.ts";
 import { parseJson } from "../../base/json.ts";
 import { withLf } from "../../base/text.ts";
 import type { ResolvedPath } from "../../system/workspace.ts";
@@ -10,7 +11,7 @@ import { notFoundFailure } from "../replacements.ts";
 import { notWritten, type OriginalFile } from "../text-writer.ts";
 import { type Failure, failure, isFailure, type ToolContext } from "../tool.ts";
 import { writeProblem } from "../write-checks.ts";
-import { type Cell, joinedText, parseCells } from "./cells.ts";
+import { type Cell, parseCells } from "./cells.ts";
 
 /** The size of the largest notebook that can be edited. Its outputs make up most of that. */
 export const MAX_NOTEBOOK_EDIT_BYTES = 16 * 1024 * 1024;
@@ -28,15 +29,17 @@ function formatSource(source: string, oldJson: string): string {
   return items.length > 0 ? `[${opening}${items.join(`,${opening}`)}${closing}` : "[]";
 }
 
-/** Returns the notebook's JSON with one cell's source replaced. Other cells, and metadata, may hold the same text. */
-function withSource(json: string, index: number, before: string, after: string): string | undefined {
-  for (const { 1: key = "", 2: value = "", index: at } of json.matchAll(SOURCE_FIELD)) {
-    if (joinedText(parseJson(value)) !== before) continue;
-    const start = at + key.length;
-    const edited = json.slice(0, start) + formatSource(after, value) + json.slice(start + value.length);
-    if (parseCells(edited)?.[index]?.source === after) return edited;
-  }
-  return undefined;
+/** Returns the notebook's JSON with these new sources, by the cell's index. Undefined means that it could not be done. */
+function withSources(json: string, sources: Map<number, string>): string | undefined {
+  // Metadata may have a "source" too. To tell which field is which cell's, each is parsed with its offset as its text.
+  const located = parseCells(json.replace(SOURCE_FIELD, (_, key, _value, at) => `${key}"${at}"`)) ?? [];
+  const byOffset = new Map(located.map(({ source: at }, index) => [at, sources.get(index)]));
+  const edited = json.replace(SOURCE_FIELD, (whole, key, value, at) => {
+    const source = byOffset.get(String(at));
+    return source === undefined ? whole : key + formatSource(source, value);
+  });
+  const cells = parseCells(edited);
+  return sources.entries().every(([index, source]) => cells?.[index]?.source === source) ? edited : undefined;
 }
 
 /** Returns the cells that hold `wanted`, with their indexes. Loose matches count only if there is no exact one. */
@@ -61,8 +64,8 @@ export function editNotebook(
   if (found.length === 0) {
     const edited = replaceText(path, file, edit, context);
     if (!cells || !isFailure(edited) || file.text.includes(edit.old_string)) return edited;
-    const sources = redactor.text(cells.map(({ source }) => withLf(source)).join("\n"));
-    return notFoundFailure("old_string", `any one cell of ${path.shown}`, sources, wanted);
+    const shown = redactor.text(cells.map(({ source }) => withLf(source)).join("\n"));
+    return notFoundFailure("old_string", `any one cell of ${path.shown}`, shown, wanted);
   }
   if (found.length > 1 && !edit.replace_all) {
     const numbers = found
@@ -72,17 +75,19 @@ export function editNotebook(
     return failure(`old_string is in cells ${numbers} of ${path.shown}. Include more of its cell, or set replace_all.`);
   }
 
-  const result = { text: file.text, notes: "" };
+  const sources = new Map<number, string>();
+  let notes = "";
   for (const [index, { type, source: before }] of found) {
     const cellPath = { ...path, shown: `cell ${index + 1} of ${path.shown}` };
     const edited = replaceText(cellPath, { ...file, text: before }, edit, context);
     if (isFailure(edited)) return edited;
     const asFile = type === "markdown" ? "cell.md" : "cell.py";
     const problem = writeProblem({ path: asFile, before, after: edited.text, encoding: file.encoding, redactor });
-    const text = problem ? undefined : withSource(result.text, index, before, edited.text);
-    if (text === undefined) return notWritten(cellPath, problem ?? "Its JSON has an unusual form. Use a command.");
-    result.text = text;
-    result.notes += ` Changed cell ${index + 1}.${edited.notes}`;
+    if (problem) return notWritten(cellPath, problem);
+    sources.set(index, edited.text);
+    notes += ` Changed cell ${index + 1}.${edited.notes}`;
   }
-  return result;
+  // A cell of a million lines is more than a regular expression can take.
+  const text = ignoreErrors(() => withSources(file.text, sources));
+  return text === undefined ? notWritten(path, "Its JSON has an unusual form. Use a command.") : { text, notes };
 }

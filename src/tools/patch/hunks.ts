@@ -2,9 +2,10 @@
 
 import { linesOf } from "../../base/diff.ts";
 import { showText } from "../../base/encoding.ts";
+import { once } from "../../base/once.ts";
 import { clip, withLf } from "../../base/text.ts";
 import type { ResolvedPath } from "../../system/workspace.ts";
-import { looseLineMatch, plainTypography, TYPOGRAPHY } from "../match.ts";
+import { findLines, looseLineMatch, plainTypography, TYPOGRAPHY } from "../match.ts";
 import type { EditedText } from "../replace-text.ts";
 import {
   applyReplacements,
@@ -21,14 +22,14 @@ import type { OriginalFile } from "../text-writer.ts";
 import { type Failure, failure, isFailure, type ToolContext } from "../tool.ts";
 import type { Hunk } from "./parse.ts";
 
-/** A file's text with LF endings, and its lines as each of `COMPARISONS` takes them. `offsets` says where each starts. */
-type FileLines = { name: string; text: string; compared: string[][]; offsets: number[] };
+/** A file's text with LF endings, and its lines. `offsets` says where each starts. Most patches never need `looseLines`. */
+type FileLines = { name: string; text: string; lines: string[]; looseLines(): string[]; offsets: number[] };
 
 /** Where a hunk goes, as a line's index. `rival` is the next place where it could go as well. */
 type Placement = { hunk: Hunk; number: number; at: number; rival?: number };
 
-/** The forms in which lines are compared, strictest first. */
-const COMPARISONS: ((line: string) => string)[] = [(line) => line, (line) => plainTypography(line).trim()];
+/** Returns the form in which lines are compared when they do not match exactly. */
+const loosely = (line: string): string => plainTypography(line).trim();
 
 const joined = (lines: string[]): string => lines.map((line) => `${line}\n`).join("");
 
@@ -36,27 +37,26 @@ function fileLinesOf(name: string, text: string): FileLines {
   const lines = text.split("\n").slice(0, -1);
   const offsets = [0];
   for (const line of lines) offsets.push((offsets.at(-1) ?? 0) + line.length + 1);
-  return { name, text, offsets, compared: COMPARISONS.map((compare) => lines.map(compare)) };
+  return { name, text, lines, offsets, looseLines: once(() => lines.map(loosely)) };
 }
 
-/** Returns the indexes, from `from` on, at which a hunk's old lines are, by the strictest comparison that finds any. */
-function placesOf({ compared }: FileLines, { before, isAtEnd }: Hunk, from: number): number[] {
-  for (const [level, compare] of COMPARISONS.entries()) {
-    const lines = compared[level] ?? [];
-    const wanted = before.map(compare);
-    const last = lines.length - wanted.length;
-    const places: number[] = [];
-    for (let at = isAtEnd ? Math.max(from, last) : from; at <= last; at++) {
-      if (wanted.every((line, i) => lines[at + i] === line)) places.push(at);
-    }
-    if (places.length > 0) return places;
+/**
+ * Returns the first two indexes, from `from` on, at which a hunk's old lines are, or only `preferred` if they are there.
+ * Loose matches count only if there is no exact one.
+ */
+function placesOf(file: FileLines, { before, isAtEnd }: Hunk, from: number, preferred = -1): number[] {
+  const start = isAtEnd ? Math.max(from, file.lines.length - before.length) : from;
+  function placesIn(lines: string[], wanted: string[]): number[] {
+    if (preferred >= start && wanted.every((line, i) => lines[preferred + i] === line)) return [preferred];
+    return findLines(lines, wanted, start).take(2).toArray();
   }
-  return [];
+  const exact = placesIn(file.lines, before);
+  return exact.length > 0 ? exact : placesIn(file.looseLines(), before.map(loosely));
 }
 
 /** Returns the index of the last of the anchors, each looked for after the one before. It is -1 if one is missing. */
-function anchorIndex({ compared }: FileLines, anchors: string[], from: number): number {
-  const lines = compared.at(-1) ?? [];
+function anchorIndex(file: FileLines, anchors: string[], from: number): number {
+  const lines = file.looseLines();
   let at = from - 1;
   for (const anchor of anchors.map(plainTypography)) {
     const start = at + 1;
@@ -70,11 +70,10 @@ function anchorIndex({ compared }: FileLines, anchors: string[], from: number): 
 /** Returns the places, from line `from` on, where a hunk could go. */
 function candidatesFor(file: FileLines, hunk: Hunk, from: number): number[] {
   const { anchors, before, lineIndex, isAtEnd } = hunk;
-  const lineCount = file.offsets.length - 1;
+  const lineCount = file.lines.length;
   if (anchors.length === 0) {
     if (before.length === 0) return [lineIndex ?? lineCount].filter((at) => at >= 0 && at <= lineCount);
-    const places = placesOf(file, hunk, from);
-    return lineIndex !== undefined && places.includes(lineIndex) ? [lineIndex] : places;
+    return placesOf(file, hunk, from, lineIndex);
   }
   // After an anchor, the first place is meant. Only a second line like the anchor leaves a doubt.
   function placeAfter(anchor: number): number | undefined {
@@ -86,7 +85,7 @@ function candidatesFor(file: FileLines, hunk: Hunk, from: number): number[] {
   const first = placeAfter(anchor);
   if (first === undefined) return [];
   const twin = anchorIndex(file, anchors, Math.max(first, anchor + 1));
-  const second = file.compared.at(-1)?.[twin] === file.compared.at(-1)?.[anchor] ? placeAfter(twin) : undefined;
+  const second = file.looseLines()[twin] === file.looseLines()[anchor] ? placeAfter(twin) : undefined;
   return second === undefined || second === first ? [first] : [first, second];
 }
 

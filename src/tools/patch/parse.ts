@@ -68,7 +68,7 @@ function parseHunks(lines: string[]): Hunk[] | string {
     if (/^[ -]/.test(line)) hunk.before.push(line.slice(1));
     if (/^[ +]/.test(line)) hunk.after.push(line.slice(1));
   }
-  return hunks.length > MAX_HUNKS ? `it has over ${MAX_HUNKS} hunks` : hunks.filter((hunk) => !isEmpty(hunk));
+  return hunks.filter((hunk) => !isEmpty(hunk));
 }
 
 /** Parses the lines under a section's header. Returns the end of a sentence on what is wrong, if something is. */
@@ -114,5 +114,6 @@ export function parsePatch(patch: string): Section[] | string {
     if (typeof section === "string") return `In the section for ${quoted(path.trim())}, ${section}. ${FORMAT}`;
     sections.push(section);
   }
-  return sections;
+  const hunks = sections.flatMap((section) => (section.kind === "update" ? section.hunks : []));
+  return hunks.length > MAX_HUNKS ? `It has over ${MAX_HUNKS} hunks. Send it in parts.` : sections;
 }
