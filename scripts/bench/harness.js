@@ -3,6 +3,7 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
+import { networkInterfaces } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -30,6 +31,12 @@ export async function until(what, test, stepMs = 5) {
   }
 }
 
+/** Throws unless this process is in the namespaces that run.js makes. Elsewhere, later processes are other people's. */
+export function requireIsolation() {
+  const isIsolated = process.ppid === 1 && Object.keys(networkInterfaces()).join() === "lo";
+  if (!isIsolated) throw new Error("This is not isolated. Run it with `npm run bench`.");
+}
+
 /** A fork that has not yet become another program shows its parent's memory, so it counts as none. */
 function agentProcesses() {
   const pids = fs
@@ -52,6 +59,7 @@ export const memoryMib = () => sum(agentProcesses().map(({ mib }) => mib));
 export const cpuSeconds = () => sum(agentProcesses().map(({ cpu }) => cpu));
 
 export function endAgent() {
+  requireIsolation();
   for (const { pid } of agentProcesses()) {
     try {
       process.kill(pid, "SIGKILL");

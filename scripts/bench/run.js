@@ -7,11 +7,11 @@
 
 import { execFileSync, spawnSync } from "node:child_process";
 import * as fs from "node:fs";
-import { cpus, networkInterfaces, tmpdir } from "node:os";
+import { cpus, tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { flashWith, PEERS, ROOT } from "./agents.js";
-import { createBox, median, timed } from "./harness.js";
+import { createBox, median, requireIsolation, timed } from "./harness.js";
 import { RACES } from "./race.js";
 import { measureRecall } from "./recall.js";
 import { startServer } from "./server.js";
@@ -111,7 +111,7 @@ function installedFlash() {
 }
 
 async function main() {
-  if (process.ppid !== 1 || Object.keys(networkInterfaces()).join() !== "lo") throw new Error("This is not isolated.");
+  requireIsolation();
   const server = await startServer();
   const newFolder = () => fs.mkdtempSync(join(options.isolated, "box-"));
   const newBox = (agent = flashWith({}), itsServer = server) => createBox(newFolder(), agent, itsServer);
