@@ -197,3 +197,15 @@ test("denied, missing, scratch and non-UTF-8 files never reach the editor", asyn
   await turn();
   assert.deepEqual([log, box.read("a.txt", "latin1")], [[], "thé\n"]);
 });
+
+test("read_files reads unsaved text too, and does not ask the editor for a file that is denied", async (t) => {
+  const steps = [calling("read_files", { paths: ["a.txt", "secret"] }), edit("unsaved", "edited"), DONE];
+  const { turn, box, results, log } = await withEditor(t, steps, {
+    files: { "a.txt": "saved\n", secret: "x" },
+    buffers: { "a.txt": "unsaved\n" },
+    permissions: { deny: ["read_file(secret)"] },
+  });
+  await turn();
+  assert.match(results()[0], /^==> a.txt <==\nunsaved\n/);
+  assert.deepEqual([box.read("a.txt"), log.includes("read secret")], ["edited\n", false]);
+});

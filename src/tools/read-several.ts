@@ -18,6 +18,7 @@ async function readOne(path: ResolvedPath, budget: number, context: ToolContext)
     const missing = missingFailure(path, context);
     // The section's heading names the path already.
     if (missing) return failure(missing.text.slice(`${path.shown}: `.length));
+    await context.editor?.load(path.real);
     return await readText(path, { max_bytes: budget }, context);
   } catch (error) {
     if (!codeOf(error)) throw error;

@@ -158,6 +158,8 @@ export type TextChange = { path: string; before: string | null; after: string };
 
 /** How a call reads and writes text when the user's editor has the files. */
 export type EditorAccess = {
+  /** Asks the editor for a file that is not in the call's effect. The policy must have allowed reading it. */
+  load(real: string): Promise<void>;
   /** Returns the file that holds a path's text: itself, or a copy of its unsaved buffer. */
   sourceOf(real: string): string;
   /** Takes a change that has passed every check. */

@@ -78,15 +78,21 @@ async function runOnBuffers(
     }
   }
 
+  function copyIfUnsaved(real: string, buffer: EditorBuffer | undefined): void {
+    if (buffer?.relation !== "unsaved") return;
+    const copy = copies.get(real) ?? join(editor.privateFolder(), randomHex(12));
+    copies.set(real, copy);
+    writeFileSync(copy, buffer.bytes, { mode: 0o600 });
+  }
+
+  async function load(real: string): Promise<void> {
+    if (isInProject(real, context)) copyIfUnsaved(real, await editor.buffers.fetch(real, context.signal));
+  }
+
   try {
-    for (const [real, { relation, bytes }] of buffers) {
-      if (relation !== "unsaved") continue;
-      const copy = join(editor.privateFolder(), randomHex(12));
-      copies.set(real, copy);
-      writeFileSync(copy, bytes, { mode: 0o600 });
-    }
+    for (const [real, buffer] of buffers) copyIfUnsaved(real, buffer);
     const sourceOf = (real: string) => copies.get(real) ?? real;
-    const result = await action.run({ ...context, editor: { sourceOf, onChange: editor.onChange, store } });
+    const result = await action.run({ ...context, editor: { load, sourceOf, onChange: editor.onChange, store } });
     const note = reformatted.length > 0 ? ` The editor reformatted ${reformatted.join(", ")} on saving.` : "";
     return { ...result, text: result.text + note };
   } finally {
