@@ -270,12 +270,18 @@ test("a custom command gets the chat's text as data, and no token", async (t) =>
 });
 
 test("send_file sends only the project's own files, and none that is denied or holds a key", async (t) => {
-  const paths = ["link", "../outside/secret.txt", "$TMPDIR/x", ".env", "key.txt", "empty", "song.mp3"];
+  const paths = ["link", "../outside/secret.txt", "$TMPDIR/x", ".env", "key.txt", "wide.txt", "empty", "song.mp3"];
   const { mock, box, ask, results } = await serving(
     t,
     [...paths.map((path) => calling("send_file", { path })), { text: "over" }],
     {
-      files: { ".env": "A=1", "key.txt": KEY, empty: "", "song.mp3": "ID3" },
+      files: {
+        ".env": "A=1",
+        "key.txt": KEY,
+        "wide.txt": Buffer.from(`\ufeff${KEY}`, "utf16le"),
+        empty: "",
+        "song.mp3": "ID3",
+      },
       config: { permissions: { deny: ["read_file(.env)"] } },
     },
   );
@@ -287,6 +293,7 @@ test("send_file sends only the project's own files, and none that is denied or h
     /outside the project/,
     /outside the project/,
     /deny rule/,
+    /holds a key/,
     /holds a key/,
     /empty/,
     /as a file/,

@@ -3,6 +3,7 @@
 import { basename } from "node:path";
 import { readUpTo } from "../base/files.ts";
 import { foldPath, isInside, realPathOf } from "../base/paths.ts";
+import { decodeText } from "../base/unicode.ts";
 import { configFolder } from "../config/paths.ts";
 import { startsAsImage } from "../llm/images.ts";
 import type { ResolvedPath } from "../system/workspace.ts";
@@ -30,8 +31,8 @@ export async function sendFile(
   const bytes = readUpTo(real, receiver.maxFileBytes);
   if (!bytes) return failure(`${shown} is over ${receiver.maxFileBytes / 2 ** 20} MiB. Compress it, or send a part.`);
   if (bytes.length === 0) return failure(`${shown} is empty, and chats take no empty file.`);
-  const text = bytes.toString();
-  if (redactor.text(text) !== text)
+  // The second reading finds a key in UTF-16, which is what PowerShell writes.
+  if ([bytes.toString(), decodeText(bytes) ?? ""].some((text) => redactor.text(text) !== text))
     return denial(`Refused: ${shown} holds a key, or another secret from the settings.`);
   const kind = startsAsImage(bytes) ? "image" : "file";
   const problem = await receiver.sendFile({ kind, name: basename(real), bytes }, signal);
