@@ -2,8 +2,12 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { countChanges, diffLines } from "../src/base/diff.ts";
 import { decode, decodeFile, decodeText, encode, encodeFile } from "../src/base/encoding.ts";
+import { parseJson } from "../src/base/json.ts";
+import { schemaProblem, schemaViolations } from "../src/base/json-schema.ts";
+import { findProgram } from "../src/base/programs.ts";
 import { createRedactor } from "../src/base/secrets.ts";
 import { escapeControls, escapeInvisible } from "../src/base/text.ts";
+import { createBox } from "./support/box.js";
 import { seeded } from "./support/random.js";
 
 function longestCommon(a, b) {
@@ -77,4 +81,19 @@ test("a stream is redacted as the whole text would be, and filler keys are left 
 test("control and direction characters are made visible", () => {
   assert.equal(escapeControls("a\x1b[2J\x9b\r\u202e\t👩‍👧\r\n"), "a\\x1b[2J\\x9b\\r\\u{202e}\t👩‍👧\n");
   assert.equal(escapeInvisible("a b\\n\n\u00a0\u200d\u{e0041}"), "a b\\\\n\\n\\xa0\\u{200d}\\u{e0041}");
+});
+
+test("a schema may hold the bounds and the ids of 64-bit numbers", () => {
+  const fitting = (schema, ...values) => {
+    assert.equal(schemaProblem(parseJson(schema)), undefined);
+    return values.filter((value) => schemaViolations(parseJson(schema), parseJson(value), "it").length === 0);
+  };
+  const id = "1234567890123456789";
+  assert.deepEqual(fitting('{"type":"integer","maximum":9223372036854775807}', "7", id, `${id}0`), ["7", id]);
+  assert.deepEqual(fitting(`{"enum":[${id}],"const":${id}}`, id, "1234567890123456788"), [id]);
+});
+
+test("a folder on the PATH is not taken for the program of its name", () => {
+  const box = createBox({ "first/sh/notes": "" });
+  assert.equal(findProgram("sh", `${box.path("first")}:/bin`), "/bin/sh");
 });

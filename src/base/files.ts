@@ -16,9 +16,10 @@ export function lstatIfExists(path: fs.PathLike): fs.Stats | undefined {
   }
 }
 
-/** Whether the path exists and this user may execute it. */
+/** Whether the path is a file that this user may execute. */
 export function isExecutable(path: string): boolean {
   try {
+    if (!fs.statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
     fs.accessSync(path, fs.constants.X_OK);
     return true;
   } catch {

@@ -2,7 +2,7 @@
 // 2020-12. A schema that it could not enforce is rejected, so that no value passes a check that was never made.
 
 import { runInNewContext } from "node:vm";
-import { isNumber, isObject, type Json, type JsonObject, lookup, objectOf, stringOf } from "./json.ts";
+import { isNumber, isObject, type Json, type JsonObject, lookup, numberOf, objectOf, stringOf } from "./json.ts";
 import { resolvePointer, subschemasOf, TAKES_SCHEMA_MAP, TAKES_SCHEMAS } from "./subschemas.ts";
 import { clip } from "./text.ts";
 
@@ -49,13 +49,14 @@ const targetOf = (reference: Json | undefined, root: Json): Json | undefined =>
 
 /** Checks a count against the schema's `minNAME` and `maxNAME`. */
 function* countProblems(schema: JsonObject, name: string, count: number, unit: string): Generator<string> {
-  const [min, max] = [schema[`min${name}`], schema[`max${name}`]];
+  const [min, max] = [schema[`min${name}`], schema[`max${name}`]].map(numberOf);
   if (typeof min === "number" && count < min) yield `must have at least ${min} ${unit}`;
   if (typeof max === "number" && count > max) yield `must have at most ${max} ${unit}`;
 }
 
 function* numberProblems(schema: JsonObject, value: number): Generator<string> {
-  const { minimum, maximum, exclusiveMinimum: above, exclusiveMaximum: below, multipleOf } = schema;
+  const keywords = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"];
+  const [minimum, maximum, above, below, multipleOf] = keywords.map((keyword) => numberOf(schema[keyword]));
   if (typeof minimum === "number" && value < minimum) yield `must be at least ${minimum}`;
   if (typeof maximum === "number" && value > maximum) yield `must be at most ${maximum}`;
   if (typeof above === "number" && value <= above) yield `must be above ${above}`;
@@ -66,12 +67,14 @@ function* numberProblems(schema: JsonObject, value: number): Generator<string> {
 }
 
 /** Lists what is wrong with a value itself, leaving aside the values inside it. */
-function* ownProblems(schema: JsonObject, value: Json): Generator<string> {
+function* ownProblems(schema: JsonObject, exact: Json): Generator<string> {
+  // A number that is kept as its digits is compared by them, and otherwise checked as the nearest double.
+  const value = isNumber(exact) ? Number(JSON.stringify(exact)) : exact;
   const types = listOf(schema.type);
   if (types.length > 0 && !types.some((type) => hasType(value, type))) yield `must be of type ${types.join(" or ")}`;
-  if (Array.isArray(schema.enum) && !schema.enum.map(canonical).includes(canonical(value)))
+  if (Array.isArray(schema.enum) && !schema.enum.map(canonical).includes(canonical(exact)))
     yield `must be one of ${show(schema.enum)}`;
-  if (schema.const !== undefined && canonical(schema.const) !== canonical(value)) yield `must be ${show(schema.const)}`;
+  if (schema.const !== undefined && canonical(schema.const) !== canonical(exact)) yield `must be ${show(schema.const)}`;
 
   if (typeof value === "number") yield* numberProblems(schema, value);
   if (typeof value === "string") {
@@ -153,9 +156,7 @@ function* problems(schema: Json, value: Json, from: Position): Generator<string,
   if (at.depth > MAX_DEPTH) throw new RangeError("The value is too deep.");
   if (schema === false) yield `${at.path} is not allowed`;
   if (!isObject(schema)) return;
-  // A number that is kept as its digits is checked as the nearest double.
-  for (const problem of ownProblems(schema, isNumber(value) ? Number(JSON.stringify(value)) : value))
-    yield `${at.path} ${problem}`;
+  for (const problem of ownProblems(schema, value)) yield `${at.path} ${problem}`;
   if (Array.isArray(value)) yield* itemProblems(schema, value, at);
   if (isObject(value)) yield* propertyProblems(schema, value, at);
   yield* combinedProblems(schema, value, at);
@@ -175,7 +176,7 @@ export function schemaViolations(schema: Json, value: Json, name: string): strin
 
 function keywordProblem(keyword: string, value: Json, root: Json): string | undefined {
   if (UNSUPPORTED_KEYWORDS.includes(keyword)) return "is not supported";
-  if (NUMBER_KEYWORDS.test(keyword) && typeof value !== "number") return "must be a number";
+  if (NUMBER_KEYWORDS.test(keyword) && numberOf(value) === undefined) return "must be a number";
   if (/^(enum|required|(all|any|one)Of)$/.test(keyword) && !Array.isArray(value)) return "must be a list";
   if (keyword === "required" && listOf(value).some((name) => typeof name !== "string")) return "must list names";
   if (keyword === "pattern" && typeof value !== "string") return "must be a string";
