@@ -11,8 +11,6 @@ export type ChildRights = { profile: Profile; restriction: Policy["restriction"]
 
 type Launch = {
   profile: Profile;
-  /** The user started it, so the limits of the parent's profile do not apply. */
-  isByUser?: boolean;
   /** It runs inside a turn of its parent, where its changes can be recorded for undo. */
   mayWork?: boolean;
 };
@@ -27,10 +25,10 @@ export function namesChangingTools(
   return !readOnly && named.some((name) => changes(name) && allowsTool({ withoutTools }, name));
 }
 
-/** Works out a child's rights. The model cannot get round the limits of its own profile by asking a child. */
-export function rightsOfChild(parent: Agent, { profile, isByUser, mayWork }: Launch): ChildRights {
-  const inherited = (!isByUser && parent.controls.get().profile) || {};
-  const { withoutTools: inheritedBans = [], rules: inheritedRules = [] }: Partial<Profile> = inherited;
+/** Works out a child's rights. Whoever starts it, the parent's model gets its answer, so the parent's profile limits it. */
+export function rightsOfChild(parent: Agent, { profile, mayWork }: Launch): ChildRights {
+  const inherited: Partial<Profile> = parent.controls.get().profile ?? {};
+  const { withoutTools: inheritedBans = [], rules: inheritedRules = [] } = inherited;
   const isWorker = mayWork && namesChangingTools(profile, parent.tools);
   const isNamed = ({ spec }: Tool) => profile.tools?.includes(spec.name) && allowsTool(inherited, spec.name);
   const mayUse = (tool: Tool) =>

@@ -33,7 +33,7 @@ const MAX_ROUNDS = 50;
 export type ChildTask = {
   profile: Profile;
   prompt: string;
-  /** The user started it, directly or by turning Boost on. */
+  /** The user started it, directly or by turning Boost on, so as a researcher it may fetch without asking. */
   isByUser?: boolean;
   /** Nobody but the model sees its result, so the user is warned if it fails. */
   warnsOnFailure?: boolean;
