@@ -8,14 +8,15 @@ import { OFFER_INSTRUCTIONS, offersIn } from "../../memory/notes/offers.ts";
 import { applyEntry, noteEntry, withoutBoundReasoning } from "../../sessions/conversation.ts";
 import type { Conversation } from "../../sessions/record.ts";
 import { displayPath } from "../../system/workspace.ts";
+import type { SideRequestScope } from "../side-request.ts";
 import { type BudgetSource, budgetFor, estimateTokens, isFromUser, promptIndex, summaryTokens } from "./budget.ts";
 import { elideEntry, largeResultBatches } from "./elision.ts";
 import { SUMMARY_PREFACE } from "./in-view.ts";
-import { type SummaryScope, summarise } from "./summary.ts";
+import { summarise } from "./summary.ts";
 import { buildSetup, type PromptScope, type PromptSource } from "./system-prompt.ts";
 
 /** What compaction needs of a turn. */
-export type CompactionScope = SummaryScope &
+export type CompactionScope = SideRequestScope &
   PromptScope & {
     /** How compaction has gone so far in this turn. */
     compaction: { failures: number; droppedLatestResults: boolean };

@@ -5,11 +5,8 @@ import { clip, cutMiddle } from "../../base/text.ts";
 import { ProviderError } from "../../llm/errors.ts";
 import { textOf } from "../../llm/parts.ts";
 import type { Message } from "../../llm/types.ts";
-import { sendSideRequest } from "../side-request.ts";
-import { type BudgetScope, budgetFor } from "./budget.ts";
-
-/** What a request for a summary needs: an agent, its model, and the signal that interrupts it. */
-export type SummaryScope = BudgetScope & { signal: AbortSignal };
+import { type SideRequestScope, sendSideRequest } from "../side-request.ts";
+import { budgetFor } from "./budget.ts";
 
 const RESULT_CHARS = 1500;
 const ARGUMENT_CHARS = 600;
@@ -52,7 +49,7 @@ function shortenSections(summary: string, maxBytes: number): string {
     .join("\n");
 }
 
-async function requestSummary(scope: SummaryScope, system: string, text: string): Promise<string | ProviderError> {
+async function requestSummary(scope: SideRequestScope, system: string, text: string): Promise<string | ProviderError> {
   const reply = await sendSideRequest({ ...scope, model: { ...scope.model, effort: "auto" } }, { system, text });
   if (reply instanceof ProviderError) return reply;
   const answer = reply.stop === "refusal" ? "" : textOf(reply.parts).trim();
@@ -66,7 +63,7 @@ async function requestSummary(scope: SummaryScope, system: string, text: string)
  * a further heading, with what goes under it.
  */
 export async function summarise(
-  scope: SummaryScope,
+  scope: SideRequestScope,
   messages: readonly Message[],
   { maxBytes, focus, extraSection }: { maxBytes: number; focus: string; extraSection: string },
 ): Promise<string | ProviderError> {
