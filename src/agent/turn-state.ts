@@ -10,8 +10,8 @@ import type { Sizing } from "./team/sizing.ts";
 /** The messages that the user sends while a turn runs, to join it before its next request. */
 export type Steering = {
   isWaiting(): boolean;
-  /** Returns the waiting messages, and removes them. */
-  take(): Prompt[];
+  /** Removes the oldest waiting message, and returns it. One that has not been taken is handed back if the turn fails. */
+  take(): Prompt | undefined;
 };
 
 /** A turn in progress. Its model is the one that it began with. */
@@ -31,7 +31,7 @@ type TurnOptions = Pick<Turn, "agent" | "model" | "signal"> &
 
 /** Creates the state of a new turn. By default nobody can steer it, and no optional feature is on. */
 export const createTurn = (options: TurnOptions): Turn => ({
-  steering: { isWaiting: () => false, take: () => [] },
+  steering: { isWaiting: () => false, take: () => undefined },
   featureFacts: async () => ({}),
   compaction: { failures: 0, droppedLatestResults: false },
   latestResults: [],

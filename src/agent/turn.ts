@@ -62,7 +62,7 @@ async function recordUpdates(turn: Turn): Promise<void> {
   await syncSystemPrompt(turn);
   const notes = [...(await agent.guidance.takeFolderNotes()), ...agent.jobs.takeNotices(bytesPerResult(turn))];
   for (const note of notes) agent.log.record(note);
-  for (const prompt of turn.steering.take()) {
+  for (let prompt = turn.steering.take(); prompt; prompt = turn.steering.take()) {
     recordPrompt(agent, prompt);
     await recordAttachments(turn, prompt);
   }

@@ -57,9 +57,9 @@ export function createTurnQueue({ engine, redact, emit, onChange }: QueueSource)
   const steering: Steering = {
     isWaiting: () => waiting.steer.length > 0,
     take() {
-      const taken = waiting.steer.splice(0);
-      if (taken.length > 0) onChange();
-      return taken.flatMap(({ work }) => (work.type === "prompt" ? work.prompt : []));
+      const work = waiting.steer.shift()?.work;
+      if (work) onChange();
+      return work?.type === "prompt" ? work.prompt : undefined;
     },
   };
 
