@@ -399,15 +399,19 @@ describe("learning from a refusal", { concurrency: true }, () => {
     assert.deepEqual(readdirSync(folder), []);
   });
 
-  test("a lesson expires, and a damaged file is ignored", async (t) => {
+  test("a lesson expires, a damaged or newer file is ignored, and one of version 1 opens", async (t) => {
     const { launch, folder } = await picky(t, wantsNewField);
     await (await launch())();
     const file = join(folder, readdirSync(folder)[0]);
-    const [lesson] = JSON.parse(readFileSync(file, "utf8"));
+    const stored = JSON.parse(readFileSync(file, "utf8"));
+    const [lesson] = stored.lessons;
     const foreign = { ...lesson, quirks: { ...lesson.quirks, refusedFields: ["messages"] } };
-    for (const text of [JSON.stringify([{ ...lesson, expiresAt: Date.now() - 1 }]), JSON.stringify([foreign]), "[{"]) {
+    const changes = [{ lessons: [{ ...lesson, expiresAt: Date.now() - 1 }] }, { lessons: [foreign] }, { version: 2 }];
+    for (const text of [...changes.map((change) => JSON.stringify({ ...stored, ...change })), "[{"]) {
       writeFileSync(file, text);
       assert.deepEqual(await (await launch())(), tookTries(2), text);
     }
+    writeFileSync(file, readFileSync(new URL("fixtures/lessons-v1.json", import.meta.url)));
+    assert.deepEqual(await (await launch())(), tookTries(1));
   });
 });

@@ -7,13 +7,15 @@ import { dirname, join } from "node:path";
 import type { Environment } from "../base/environment.ts";
 import { ignoreErrors } from "../base/errors.ts";
 import { readUpTo, writeAtomically } from "../base/files.ts";
-import { parseJson } from "../base/json.ts";
+import { numberOf, objectOf, parseJson } from "../base/json.ts";
 import { boolean, integer, list, number, object, oneOf, optional, string } from "../base/schema.ts";
 import { DIALECTS, EFFORTS } from "../config/schema.ts";
+import type { Connection } from "./http.ts";
 import { lessonsFolder } from "./lessons.ts";
 import { OPTIONAL_FIELDS } from "./quirks.ts";
 import type { Lesson, Target } from "./types.ts";
 
+const VERSION = 1;
 const MAX_FILE_BYTES = 64 * 1024;
 const MAX_LESSONS = 50;
 
@@ -44,9 +46,12 @@ const fileFor = (env: Environment, { endpoint, model }: Target): string =>
   join(lessonsFolder(env), `${hash("sha256", `${endpoint.baseUrl} ${model.id}`).slice(0, 32)}.json`);
 
 /** Returns the stored lessons of a target, expired ones included. */
-export function loadLessons(env: Environment, target: Target): Lesson[] {
-  const bytes = ignoreErrors(() => readUpTo(fileFor(env, target), MAX_FILE_BYTES));
-  return storedLessons.read(parseJson(bytes?.toString() ?? "")) ?? [];
+export function loadLessons({ network, trace }: Connection, target: Target): Lesson[] {
+  const file = fileFor(network.env, target);
+  const bytes = ignoreErrors(() => readUpTo(file, MAX_FILE_BYTES));
+  const { version, lessons } = objectOf(parseJson(bytes?.toString() ?? ""));
+  if ((numberOf(version) ?? 0) > VERSION) trace?.(`${file} is ignored, since a newer flash wrote it`);
+  return (version === VERSION && storedLessons.read(lessons)) || [];
 }
 
 /** Stores a target's lessons, apart from the temporary ones, in place of those that were stored. */
@@ -56,6 +61,6 @@ export function saveLessons(env: Environment, target: Target): void {
     const file = fileFor(env, target);
     if (lasting.length === 0) return rmSync(file, { force: true });
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    writeAtomically(file, JSON.stringify(lasting), 0o600);
+    writeAtomically(file, JSON.stringify({ version: VERSION, lessons: lasting }), 0o600);
   });
 }

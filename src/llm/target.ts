@@ -114,7 +114,6 @@ export async function resolveTarget(
   signal.throwIfAborted();
   if (endpoint.contextWindow) model = { ...model, contextWindow: endpoint.contextWindow, localWindow: undefined };
   const target = { endpoint, dialect: dialectFor(endpoint, model.id), model };
-  const { env } = connection.network;
-  if (!existsSync(lessonsFolder(env))) return target;
-  return withLessons(target, (await import("./lesson-files.ts")).loadLessons(env, target));
+  if (!existsSync(lessonsFolder(connection.network.env))) return target;
+  return withLessons(target, (await import("./lesson-files.ts")).loadLessons(connection, target));
 }
