@@ -12,6 +12,15 @@ import { createBox, KEY, ROOT } from "./support/box.js";
 import { scenario, strictEndpoint } from "./support/endpoint.js";
 import { seeded } from "./support/random.js";
 
+test("a config with too many keys is refused, and none is saved that would be too large to read", async () => {
+  const providers = Object.fromEntries(Array.from({ length: 2500 }, (_, i) => [`p${i}`, { model: "m" }]));
+  assert.throws(() => load({ providers }), /has over 5,000 keys/);
+  const box = createBox();
+  box.configure({ model: "m" });
+  await assert.rejects(saveSettings(box.configFile, [{ path: ["model"], value: "m".repeat(2 ** 20) }]), /over 1 MiB/);
+  assert.equal(loadConfig({}, box.configFile).defaultEndpoint.model, "m");
+});
+
 function load(content, env = {}) {
   const box = createBox();
   box.configure(content);

@@ -21,7 +21,7 @@ async function sessionWith(t, homeFiles, steps, config) {
 
 for (const text of ["Implement a caching layer", "/agents code Read the plans"]) {
   test(`a profile's deny rule holds for a child that the user starts with "${text}"`, async (t) => {
-    const profile = { ".agents/agents/mine.md": '---\npermissions:\n  read_file:\n    plans.txt: deny\n---\nWork.' };
+    const profile = { ".agents/agents/mine.md": "---\npermissions:\n  read_file:\n    plans.txt: deny\n---\nWork." };
     let result;
     function step({ raw, body }) {
       if (!raw.includes("You are a part of flash")) return OK;

@@ -154,11 +154,11 @@ export function createRedactor(initialKeys: readonly string[]): Redactor {
   function updateValues(): void {
     values = [...new Set([...keys, ...(user?.values ?? []).flatMap(spellingsOf)])];
   }
-  function add(key: string): void {
-    if (!PLACEHOLDER_KEY.test(key)) keys = [...new Set([...keys, ...spellingsOf(key)])];
+  function add(...added: string[]): void {
+    keys = [...new Set([...keys, ...added.filter((key) => !PLACEHOLDER_KEY.test(key)).flatMap(spellingsOf)])];
     updateValues();
   }
-  for (const key of initialKeys) add(key);
+  add(...initialKeys);
 
   /** Runs `search` with each pattern on each text. A text on which that takes too long gives `undefined`. */
   function searchPatterns<T>(texts: string[], search: (text: string, pattern: SecretPattern) => T[]) {
@@ -281,7 +281,7 @@ export function createRedactor(initialKeys: readonly string[]): Redactor {
 
   return {
     hasRedacted: () => hasRedacted,
-    add,
+    add: (key) => add(key),
     setUserSecrets(secrets) {
       user = secrets;
       updateValues();

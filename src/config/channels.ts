@@ -136,7 +136,7 @@ const COMMAND_FIELDS = {
   name: matching(/^\/?[\p{L}\p{N}][\p{L}\p{N}_-]{0,31}$/u, "one word of up to 32 letters, digits, - and _"),
   description: text,
   prompt: nonEmpty,
-  exec: nonEmpty,
+  exec: matching(/^[^\0]{1,2000}$/, "a command of up to 2,000 characters. Put a longer one in a script"),
   work_dir: nonEmpty,
 };
 

@@ -110,7 +110,10 @@ export async function saveSettings(
       let text = before;
       for (const { path, value, appends } of typeof changes === "function" ? changes(stored && current) : changes)
         text = value === undefined ? removeFromJsonc(text, path) : setInJsonc(text, path, value, appends);
-      writeAtomically(real, encodeUnicodeFile({ text, encoding }), 0o600);
+      const bytes = encodeUnicodeFile({ text, encoding });
+      if (bytes.length > MAX_BYTES)
+        throw new UsageError(`Cannot save ${file}: it would be over 1 MiB. Remove what you no longer need from it.`);
+      writeAtomically(real, bytes, 0o600);
     });
   } catch (error) {
     throw error instanceof UsageError ? error : new UsageError(`Cannot save ${file}: ${reasonOf(error)}.`);

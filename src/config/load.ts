@@ -1,11 +1,12 @@
 // Turns config.json into typed settings. A bad value is replaced by its default, with a warning that never quotes it.
 
 import type { Environment } from "../base/environment.ts";
+import { UsageError } from "../base/errors.ts";
 import { isObject, type Json, type JsonObject, lookup, objectOf, stringOf } from "../base/json.ts";
 import type { Fields } from "../base/schema.ts";
 import { createRedactor, type Redact } from "../base/secrets.ts";
 import { didYouMean, nearest } from "../base/suggest.ts";
-import { clip } from "../base/text.ts";
+import { clip, plural } from "../base/text.ts";
 import { ALIAS_FIELDS, type ModelAlias } from "./aliases.ts";
 import type { Values } from "./fields.ts";
 import { readSettingsDocument, repeatedKeyWarnings, type SettingsDocument } from "./file.ts";
@@ -56,6 +57,8 @@ type ReadOptions = {
   redact: Redact;
 };
 
+/** Each unknown key is compared with every known one, and each API key is looked for in all text. */
+const MAX_KEYS = 5000;
 const SECRET_HEADER = /(^|[-_])(auth|authorization|(api)?key|token|secret|cookie|password)$/i;
 
 /** Replaces each `{env:NAME}` in the strings of a value with what `lookUp` gives for the name. */
@@ -145,10 +148,17 @@ function secretsOf(endpoint: JsonObject, env: Environment): string[] {
   });
 }
 
+function countKeys(value: Json | undefined): number {
+  if (!isObject(value)) return 0;
+  return Object.values(value).reduce((count: number, item) => count + 1 + countKeys(item), 0);
+}
+
 /** Reads the user's config. A missing file gives the defaults, and one that cannot be parsed throws a `UsageError`. */
 export function loadConfig(env: Environment, file: string = configFile(env)): Config {
   const document = readSettingsDocument(file);
   const written = document?.value;
+  if (countKeys(written) > MAX_KEYS)
+    throw new UsageError(`${file} has over ${plural(MAX_KEYS, "key")}. Remove those that you do not use.`);
   const endpoints = [
     { api_key: env.FLASHLITE_API_KEY },
     written,
