@@ -12,10 +12,10 @@ export const SUPERSEDED = "superseded_by_new_stream";
 const MAX_REMEMBERED = 100;
 
 /** What a page says of one call. `toolCalls` may be as Chat Completions has them, or `{id, name, input}`. */
-export type BrokeredAnswer = { text?: string; toolCalls?: JsonObject[]; tokenUsage?: JsonObject; error?: Json };
+type BrokeredAnswer = { text?: string; toolCalls?: JsonObject[]; tokenUsage?: JsonObject; error?: Json };
 
 /** The stream that the calls go out on. */
-export type Answerer = { send(line: object): void; onSuperseded(): void };
+type Answerer = { send(line: object): void; onSuperseded(): void };
 
 /** One session's broker. */
 export type Broker = {

@@ -28,7 +28,7 @@ export type LiveSession = {
 };
 
 /** What a live session is made from. A `proposal` ends each turn that a model has answered. */
-export type LiveSource = Pick<LiveSession, "session" | "repository" | "broker"> & { proposal?: ProposedDiff };
+type LiveSource = Pick<LiveSession, "session" | "repository" | "broker"> & { proposal?: ProposedDiff };
 
 /** Reads a session's conversation, and starts to follow it. */
 export async function followSession({ proposal, ...source }: LiveSource): Promise<LiveSession> {

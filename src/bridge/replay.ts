@@ -10,7 +10,7 @@ const LASTING_EVENTS: SessionEvent["type"][] = [
 ];
 
 /** The events of one session that still matter. */
-export type Replay = {
+type Replay = {
   add(event: SessionEvent): void;
   /** Returns the conversation, and then the work in progress. */
   all(): SessionEvent[];

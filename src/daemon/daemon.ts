@@ -15,10 +15,10 @@ import { type DaemonStatus, writeStatus } from "./status.ts";
 import { within } from "./turn.ts";
 
 /** What the daemon needs. Chats work in `cwd`, unless the config names a folder. */
-export type DaemonOptions = Pick<ChannelOptions, "env" | "log" | "timing"> & { cwd: string; config: ChannelsConfig };
+type DaemonOptions = Pick<ChannelOptions, "env" | "log" | "timing"> & { cwd: string; config: ChannelsConfig };
 
 /** A daemon that is serving. */
-export type Daemon = {
+type Daemon = {
   /** Lets turns finish or stops them, and sends what it can. It takes under ten seconds. */
   stop(): Promise<void>;
   /** Ends the sessions' commands and removes their scratch folders, for a process that is exiting. */

@@ -33,7 +33,7 @@ type JobSource = {
 };
 
 /** The daemon's scheduled jobs. */
-export type JobRunner = {
+type JobRunner = {
   /** Takes in the jobs that have been added or removed, and starts those that are due. */
   startDue(): void;
   count(): number;

@@ -12,7 +12,7 @@ import { findDaemon, startDaemon, stopDaemon } from "./control.ts";
 import { describeStatus, readStatus } from "./status.ts";
 
 /** Where /channels is used. Chats work in `folder` unless another has been named. */
-export type ManageScope = { env: Environment; folder: string; dialog: ChannelDialog };
+type ManageScope = { env: Environment; folder: string; dialog: ChannelDialog };
 
 /** Does something, and returns the lines that say what. */
 type Action = () => Promise<string[]>;

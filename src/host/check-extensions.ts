@@ -26,7 +26,8 @@ async function* checkServers(
   workspace: Workspace,
   rules: Rule[],
 ): AsyncGenerator<CheckResult> {
-  const { describeServerState, openServers } = await import("../mcp/servers.ts");
+  const { describeServerState } = await import("../mcp/hub.ts");
+  const { openServers } = await import("../mcp/servers.ts");
   const { redactor, config } = project;
   const { hub } = openServers(configs, {
     workspace,

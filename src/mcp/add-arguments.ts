@@ -8,13 +8,13 @@ import { ParseError } from "../policy/shell/scanner.ts";
 import type { Word, WordPart } from "../policy/shell/syntax.ts";
 
 /** The scopes that a server can be saved in, by Claude Code's names for them. */
-export const SCOPES = ["user", "project", "local"] as const;
+const SCOPES = ["user", "project", "local"] as const;
 
 /** Says which file a server is saved in. */
 export type Scope = (typeof SCOPES)[number];
 
 /** What `/mcp add` was asked to save. `definition` is an entry for `mcpServers`, and is not validated yet. */
-export type NewServer = { name: string; scope: Scope; definition: JsonObject };
+type NewServer = { name: string; scope: Scope; definition: JsonObject };
 
 /** The options given so far. */
 type Options = {

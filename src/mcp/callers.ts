@@ -4,7 +4,7 @@
 import { type JsonObject, stringOf } from "../base/json.ts";
 import { clip } from "../base/text.ts";
 import { CANCELLED, type Caller, DECLINED } from "./types.ts";
-import { type PauseTimeout, waitFor } from "./waiting.ts";
+import { type PauseTimeout, whenAborted } from "./waiting.ts";
 
 /** The caller's side of one request, through which the server can ask questions until it has answered. */
 export type Asker = {
@@ -27,8 +27,6 @@ export type OpenRequest = { asker: Asker; ended: AbortSignal; abandoned: AbortSi
 const MAX_QUESTIONS_PER_REQUEST = 20;
 /** How long a question waits for the requests of other sessions to end, and so show whose it is. */
 const MAX_ROUTING_WAIT_MS = 10_000;
-
-const NEVER = new Promise(() => {});
 
 /** Creates the asker for one request to the server called `server`. Its questions are put one after another. */
 export function createAsker(server: string, { session, dialog }: Caller, pauseTimeout: PauseTimeout): Asker {
@@ -69,7 +67,7 @@ async function narrowToOneSession(candidates: OpenRequest[], signal: AbortSignal
   const givenUp = AbortSignal.any([signal, ...left.map(({ abandoned }) => abandoned)]);
   const timeout = AbortSignal.timeout(MAX_ROUTING_WAIT_MS);
   while (new Set(left.map(({ asker }) => asker.session)).size > 1) {
-    await waitFor(NEVER, AbortSignal.any([givenUp, timeout, ...left.map(({ ended }) => ended)]));
+    await whenAborted(AbortSignal.any([givenUp, timeout, ...left.map(({ ended }) => ended)]));
     if (givenUp.aborted || timeout.aborted) return [];
     left = left.filter(({ ended }) => !ended.aborted);
   }
@@ -86,7 +84,7 @@ export async function routeQuestion(
   const newest = requests.at(-1);
   if (!newest) return CANCELLED;
   const withdrawal = new AbortController();
-  void Promise.all(requests.map(({ ended }) => waitFor(NEVER, ended))).then(() => withdrawal.abort());
+  void Promise.all(requests.map(({ ended }) => whenAborted(ended))).then(() => withdrawal.abort());
   const answer = newest.asker.ask(params, AbortSignal.any([signal, withdrawal.signal]));
   await Promise.all(requests.map(({ asker }) => asker.pauseTimeout(answer)));
   return answer;

@@ -1,6 +1,6 @@
 // One connection to one MCP server. It hides the differences between the transports, and between the revisions of MCP.
 
-import { pause } from "../base/abort.ts";
+import { pause, unlessAborted } from "../base/abort.ts";
 import { type JsonObject, objectOf, objectsOf, stringOf } from "../base/json.ts";
 import type { Asker } from "./callers.ts";
 import { RpcError, SessionExpired, URL_VISIT_REQUIRED, WrongTransport } from "./errors.ts";
@@ -15,7 +15,7 @@ import {
   type TransportName,
 } from "./rpc.ts";
 import { DECLINED, type HubOptions, type ServerConfig } from "./types.ts";
-import { waitFor, withTimeout } from "./waiting.ts";
+import { withTimeout } from "./waiting.ts";
 
 /** An open connection to an MCP server, after the handshake. */
 export type Client = Pick<Peer, "request" | "ended" | "close"> & {
@@ -119,8 +119,8 @@ function legacyRequests(peer: Peer, startupTimeoutMs: number, onRenewed: () => v
     signal: AbortSignal,
     { asker }: RequestOptions = {},
   ): Promise<JsonObject> {
-    await waitFor(renewal, signal);
-    signal.throwIfAborted();
+    await unlessAborted(renewal, signal);
+    // Another request may have begun a newer handshake meanwhile.
     await renewal;
     return peer.request(method, params, signal, { asker });
   }

@@ -16,9 +16,6 @@ import { fromOpencodeServer, opencodeServers } from "./opencode.ts";
 import { describeGrant } from "./trust-text.ts";
 import type { ServerConfig } from "./types.ts";
 
-/** One configured server, re-exported for those who call `loadServers`. */
-export type { ServerConfig };
-
 /** A file that defines servers. */
 export type ServerFile = {
   /** An absolute path. The file may be missing. */

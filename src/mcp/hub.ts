@@ -7,7 +7,7 @@ import { messageOf, UsageError } from "../base/errors.ts";
 import type { JsonObject } from "../base/json.ts";
 import { createRedactor } from "../base/secrets.ts";
 import { didYouMean } from "../base/suggest.ts";
-import { escapeControls, oneLine } from "../base/text.ts";
+import { escapeControls, oneLine, plural } from "../base/text.ts";
 import type { Catalogue, McpPrompt, McpResource } from "./catalogue.ts";
 import { argumentHeaders } from "./headers.ts";
 import type { ListedTool } from "./listing.ts";
@@ -15,11 +15,6 @@ import { toolPrefixOf } from "./names.ts";
 import { convertPrompt, convertResource, convertResult } from "./results.ts";
 import { createServer, type Server, type ServerRequest } from "./server.ts";
 import type { Caller, HttpTarget, HubOptions, McpResult, McpTool, ServerConfig, ServerState } from "./types.ts";
-
-/** The state of one server, re-exported for those who use the hub. */
-export type { ServerState };
-/** Returns the prefix of a server's tool names. It is re-exported for those who use the hub. */
-export { toolPrefixOf };
 
 /**
  * A set of MCP servers and their tools. Each method that takes a server's name throws a `UsageError` if it is unknown.
@@ -73,7 +68,7 @@ const MAX_ERROR_CHARS = 4000;
 export function describeServerState({ name, state, tools, detail }: ServerState): string {
   if (state === "auth_required") return `needs a sign-in: /mcp auth ${name}`;
   let summary: string = state;
-  if (state === "connected") summary += `, ${tools} ${tools === 1 ? "tool" : "tools"}`;
+  if (state === "connected") summary += `, ${plural(tools, "tool")}`;
   return detail ? `${summary} (${detail})` : summary;
 }
 

@@ -17,10 +17,10 @@ export const EVENT_STREAM = "text/event-stream";
 export const ENDED_EARLY = "The connection ended before the answer came. The server may have acted.";
 
 /** One request to a remote server. It goes to the server's own address, unless `url` names another on its origin. */
-export type RemoteRequest = SendOptions & { method: string; url?: string; body?: string };
+type RemoteRequest = SendOptions & { method: string; url?: string; body?: string };
 
 /** Sends requests to one remote server. */
-export type RemoteClient = {
+type RemoteClient = {
   /** If the server refuses the token, the request is sent once more with a renewed one. */
   send(request: RemoteRequest): Promise<Response>;
   /** Sends a request with the token that was last used, and never waits for a new one. */

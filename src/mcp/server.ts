@@ -2,7 +2,7 @@
 // A new connection starts only after the previous one has fully closed.
 
 import { isDeepStrictEqual } from "node:util";
-import { pause } from "../base/abort.ts";
+import { pause, unlessAborted } from "../base/abort.ts";
 import { messageOf } from "../base/errors.ts";
 import type { JsonObject } from "../base/json.ts";
 import { createAsker } from "./callers.ts";
@@ -111,8 +111,7 @@ export function createServer(config: ServerConfig, options: HubOptions): Server 
       });
       const closedOrStopped = AbortSignal.any([stopSignal, connected.ended]);
       for (;;) {
-        await waitFor(listChange.promise, closedOrStopped);
-        closedOrStopped.throwIfAborted();
+        await unlessAborted(listChange.promise, closedOrStopped);
         // If this fails, the tools that are known may well still work.
         await withTimeout(startupTimeoutMs, timeoutMessage, closedOrStopped, (signal) =>
           refreshTools(connected, signal),

@@ -5,13 +5,9 @@ import type { Settings } from "../config/schema.ts";
 import type { Network } from "../llm/network.ts";
 import { commandEnvironment } from "../system/command-environment.ts";
 import type { Workspace } from "../system/workspace.ts";
-import type { ServerConfig } from "./config.ts";
 import { describeServerState, type McpHub, openHub } from "./hub.ts";
 import { type McpTools, offerTools } from "./tools.ts";
-import type { Caller } from "./types.ts";
-
-/** Describes a server's state for the user. It is re-exported for those who call `openServers`. */
-export { describeServerState };
+import type { Caller, ServerConfig } from "./types.ts";
 
 /** A project's running MCP servers. */
 export type McpServers = {

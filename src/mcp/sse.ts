@@ -1,12 +1,13 @@
 // MCP's older HTTP+SSE transport. One GET stream carries all that the server sends, and its `endpoint` event names the
 // address that takes flash's messages. A session lasts as long as its stream, so each handshake opens a new one.
 
+import { unlessAborted } from "../base/abort.ts";
 import { type JsonObject, parseJson } from "../base/json.ts";
 import { SessionExpired, WrongTransport } from "./errors.ts";
 import { createRemoteClient, ENDED_EARLY, EVENT_STREAM, errorFor, eventsOf, isStream } from "./remote.ts";
 import { isRequest, type Receiver, type SendOptions, type Transport } from "./rpc.ts";
 import type { HttpTarget, HubOptions } from "./types.ts";
-import { waitFor } from "./waiting.ts";
+import { whenAborted } from "./waiting.ts";
 import { discardBody } from "./web.ts";
 
 const NO_ENDPOINT = 'The server named no address for messages, as an SSE server must. Check its "url".';
@@ -49,9 +50,7 @@ export function openSse(remote: HttpTarget, hubOptions: HubOptions, receiver: Re
       named.reject(error);
       own.abort(error);
     });
-    await waitFor(named.promise, signal);
-    signal.throwIfAborted();
-    endpoint = await named.promise;
+    endpoint = await unlessAborted(named.promise, signal);
   }
 
   async function send(message: JsonObject, options: SendOptions): Promise<void> {
@@ -66,7 +65,7 @@ export function openSse(remote: HttpTarget, hubOptions: HubOptions, receiver: Re
     discardBody(response);
     if (!isRequest(message)) return;
     // The answer comes on the stream, so the request fails if that ends first.
-    await waitFor(new Promise(() => {}), AbortSignal.any([ended, options.signal]));
+    await whenAborted(AbortSignal.any([ended, options.signal]));
     ended.throwIfAborted();
   }
 

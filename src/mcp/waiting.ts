@@ -54,6 +54,9 @@ export function waitFor(promise: Promise<unknown>, signal: AbortSignal): Promise
   });
 }
 
+/** Waits until `signal` aborts. */
+export const whenAborted = (signal: AbortSignal): Promise<void> => waitFor(new Promise(() => {}), signal);
+
 /**
  * Yields each chunk, then sleeps four times as long as the consumer took over it (at most 0.5 s). A server that floods
  * its output is thus slowed down, and leaves the event loop free for other work.

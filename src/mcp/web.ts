@@ -3,6 +3,7 @@
 
 import { codeOf, messageOf, rootCauseOf } from "../base/errors.ts";
 import { type Json, parseJson } from "../base/json.ts";
+import { readAtMost } from "../base/streams.ts";
 import { ProviderError } from "../llm/errors.ts";
 import type { Network } from "../llm/network.ts";
 import type { HttpRequest } from "../llm/pool.ts";
@@ -55,12 +56,7 @@ export function discardBody(response: Response): void {
 
 /** Reads a response as JSON. Returns undefined if it is not JSON, and throws if it is over `maxMiB`. */
 export async function readJson(response: Response, maxMiB: number): Promise<Json | undefined> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    size += chunk.length;
-    if (size > maxMiB * 1024 * 1024) throw new Error(`The server sent a message of over ${maxMiB} MiB.`);
-    chunks.push(chunk);
-  }
-  return parseJson(new TextDecoder().decode(Buffer.concat(chunks)));
+  const { bytes, isCut } = await readAtMost(response.body, maxMiB * 1024 * 1024);
+  if (isCut) throw new Error(`The server sent a message of over ${maxMiB} MiB.`);
+  return parseJson(new TextDecoder().decode(bytes));
 }

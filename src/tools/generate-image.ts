@@ -6,6 +6,7 @@ import { messageOf, UsageError } from "../base/errors.ts";
 import { lstatIfExists } from "../base/files.ts";
 import { randomHex } from "../base/ids.ts";
 import { lookup } from "../base/json.ts";
+import { readAtMost } from "../base/streams.ts";
 import { clip, oneLine, plural } from "../base/text.ts";
 import type { ImageLink, WantedImage } from "../llm/image-generation.ts";
 import { describeImage, loadImage } from "../llm/images.ts";
@@ -45,14 +46,9 @@ async function download(link: ImageLink, network: Network, interrupt: AbortSigna
     const signal = AbortSignal.any([interrupt, ending.signal, AbortSignal.timeout(DOWNLOAD_MS)]);
     const { status, body } = await openDownload(link, network, signal);
     if (status !== 200) throw new Error(`the answer was HTTP ${status}`);
-    const chunks: Uint8Array[] = [];
-    let size = 0;
-    for await (const chunk of body) {
-      size += chunk.length;
-      if (size > MAX_DOWNLOAD_BYTES) throw new Error("it is over 48 MiB");
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks);
+    const { bytes, isCut } = await readAtMost(body, MAX_DOWNLOAD_BYTES);
+    if (isCut) throw new Error("it is over 48 MiB");
+    return bytes;
   } catch (error) {
     // The whole link is given, since the image has been paid for.
     const where = clip(link.url.href, MAX_URL_LENGTH);

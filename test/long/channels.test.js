@@ -37,7 +37,7 @@ for (const [name, start] of Object.entries(MOCKS)) {
           [other.chat, "two"],
         ],
       );
-      if (capabilities.hasGroups) assert.equal(mock.sent[0].replyTo, id);
+      if (name !== "weixin") assert.equal(mock.sent[0].replyTo, id);
       assert.ok(channel.status().lastHeardAt > at);
       await stop();
       assert.deepEqual(
@@ -237,7 +237,7 @@ for (const [name, start] of Object.entries(MOCKS)) {
       }
     });
 
-    if (!capabilities.hasGroups) return;
+    if (name === "weixin") return;
 
     test("in a group, only a mention of the bot addresses it", async (t) => {
       const mock = await start(t);

@@ -177,8 +177,9 @@ test("with calls from two sessions in flight, a question never goes to the wrong
   const sent = (text) => server.requests.filter(({ body }) => body.includes(text)).length;
   const [other, interrupt] = [scriptedCaller(["Wrong", "Send"], "other"), new AbortController()];
   const holder = Promise.withResolvers();
-  const first = elicit(call, NAME, scriptedCaller([() => holder.promise, "Send"], "first"));
-  await until("the first call", () => sent('"elicit"') === 1);
+  const firstCaller = scriptedCaller([() => holder.promise, "Send"], "first");
+  const first = elicit(call, NAME, firstCaller);
+  await until("the first question", () => firstCaller.asked.length > 0);
   assert.equal((await elicit(call, NAME, scriptedCaller(["Bo", "Send"], "second"))).content.name, "Bo");
   holder.resolve("Al");
   assert.equal((await first).content.name, "Al");

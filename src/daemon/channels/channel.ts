@@ -102,7 +102,7 @@ export type SendOptions = {
 };
 
 /** The options of `sendText`. */
-export type TextOptions = SendOptions & {
+type TextOptions = SendOptions & {
   /** Shows the text exactly as it is, and not as Markdown. Use it for whatever a user must approve. */
   isPlain?: boolean;
   /** Shown where the channel `hasButtons`. Text with buttons is plain. Always offer a typed answer as well. */
@@ -114,7 +114,6 @@ export type OutgoingFile = { kind: "image" | "file"; name: string; bytes: Buffer
 
 /** What a service can carry. */
 export type Capabilities = {
-  hasGroups: boolean;
   hasButtons: boolean;
   hasTranscripts: boolean;
   /** Whether the service blocks a bot that sends much. Then send answers and questions, and few notices. */

@@ -3,6 +3,7 @@
 import { codeOf, messageOf, rootCauseOf } from "../../base/errors.ts";
 import { type JsonObject, objectOf, parseJson } from "../../base/json.ts";
 import { REDACTED } from "../../base/secrets.ts";
+import { readAtMost } from "../../base/streams.ts";
 import { escapeControls, oneLine } from "../../base/text.ts";
 import type { Network } from "../../host/network.ts";
 import { ChannelError, type Retry } from "./channel.ts";
@@ -63,17 +64,6 @@ export function createHttp(title: string, network: Network, defaultTimeoutMs: nu
   const tooLarge = (maxBytes: number) =>
     error(`It is over ${Math.round(maxBytes / MIB)} MiB, the most that flash takes from ${title}.`, "never");
 
-  async function readBody(response: Response, maxBytes: number): Promise<Buffer> {
-    const chunks: Uint8Array[] = [];
-    let size = 0;
-    for await (const chunk of response.body ?? []) {
-      size += chunk.length;
-      if (size > maxBytes) throw tooLarge(maxBytes);
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks);
-  }
-
   async function send(url: string, request: Request): Promise<Answer> {
     const { json, signal, timeoutMs = defaultTimeoutMs, maxBytes = MAX_JSON_BYTES } = request;
     if (!/^https?:$/.test(URL.parse(url)?.protocol ?? "")) throw error(`${title} gave an unusable address.`, "never");
@@ -92,7 +82,9 @@ export function createHttp(title: string, network: Network, defaultTimeoutMs: nu
         signal: controller.signal,
         redirect: "error",
       });
-      return { status: response.status, headers: response.headers, bytes: await readBody(response, maxBytes) };
+      const { bytes, isCut } = await readAtMost(response.body, maxBytes);
+      if (isCut) throw tooLarge(maxBytes);
+      return { status: response.status, headers: response.headers, bytes };
     } catch (thrown) {
       if (thrown instanceof ChannelError) throw thrown;
       if (signal?.aborted) throw error(`The request to ${title} was stopped.`, "later");

@@ -19,7 +19,6 @@ export type ChannelRow<Name extends ChannelName> = {
 };
 
 const USUAL: Capabilities = {
-  hasGroups: true,
   hasButtons: true,
   hasTranscripts: false,
   isRationed: false,
@@ -36,7 +35,6 @@ export const CHANNELS: { [Name in ChannelName]: ChannelRow<Name> } = {
     title: "WeChat",
     capabilities: {
       ...USUAL,
-      hasGroups: false,
       hasButtons: false,
       hasTranscripts: true,
       isRationed: true,
@@ -58,14 +56,12 @@ export type ChannelOptions = {
   env: Environment;
   /** Takes one line, with no token in it, about a failure that no call reports. */
   log(line: string): void;
-  /** Makes every HTTP request, in place of flash's own connections. */
-  fetch?: typeof fetch;
   timing?: Partial<typeof TIMING>;
 };
 
 /** Creates what an adapter works with. `close` ends its requests and connections. */
 export function openContext(name: ChannelName, options: ChannelOptions): AdapterContext & Pick<Channel, "close"> {
-  const network = createNetwork(options.env, options.fetch, options.log);
+  const network = createNetwork(options.env, undefined, options.log);
   const timing = { ...TIMING, ...options.timing };
   const http = createHttp(CHANNELS[name].title, network, timing.requestMs);
   const closer = new AbortController();

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { pause } from "../../base/abort.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";
 import { realPathOf } from "../../base/paths.ts";
+import { createQueue } from "../../base/queue.ts";
 import { plural } from "../../base/text.ts";
 import type { ChatLink } from "../../host/chat-link.ts";
 import type { Command } from "../../host/commands.ts";
@@ -53,6 +54,8 @@ export function createConversation(context: ChatContext, key: string, onIdle: ()
   const relay = createRelay(context, questions);
   const filesFolder = realPathOf(join(receivedFilesFolder(context.env), key));
   const session = createChatSession(context, key, link, onEvent);
+  /** Runs the steps that use the session one at a time. None of them waits for a turn. */
+  const inOrder = createQueue();
   const queue: Batch[] = [];
   const underWay = new Set<Promise<unknown>>();
   let stopper = new AbortController();
@@ -61,7 +64,6 @@ export function createConversation(context: ChatContext, key: string, onIdle: ()
   const latest: Partial<Record<"model" | "user", Entry>> = {};
   let turn: Promise<unknown> | undefined;
   let worker: "gathering" | "working" | undefined;
-  let lastInLine: Promise<unknown> = Promise.resolve();
   let idleTimer: NodeJS.Timeout | undefined;
 
   function origin(maker: "model" | "user") {
@@ -82,13 +84,6 @@ export function createConversation(context: ChatContext, key: string, onIdle: ()
       const asked = latest.model && relay.take(event, from, latest.model);
       if (asked) track(asked);
     }
-  }
-
-  /** Runs the steps that use the session one at a time. None of them waits for a turn. */
-  function inOrder<T>(step: () => T | Promise<T>): Promise<T> {
-    const result = lastInLine.then(step);
-    lastInLine = result.catch(() => {});
-    return result;
   }
 
   async function closeIfIdle(idleSince: number): Promise<void> {
@@ -184,7 +179,7 @@ export function createConversation(context: ChatContext, key: string, onIdle: ()
       ? { type: "input", text, pipedText: notes, images, afterTurn: true }
       : { type: "prompt", text: [text, notes].filter(Boolean).join("\n\n"), images };
     // A command such as /compact may have started a turn meanwhile.
-    const start = (): Promise<Rest> => inOrder(() => (turn ? startLater : perform(task, command)));
+    const start = (): Promise<Rest> => inOrder(async () => (turn ? startLater : perform(task, command)));
     const startLater = () =>
       Promise.allSettled([turn])
         .then(start)

@@ -38,7 +38,7 @@ const STORED = object({
 type Stored = Infer<typeof STORED>;
 
 /** Something to send. An answer has the `id` of its entry in the inbox. */
-export type Outgoing = Partial<Pick<Stored, "text" | "isPlain" | "replyTo" | "job">> & {
+type Outgoing = Partial<Pick<Stored, "text" | "isPlain" | "replyTo" | "job">> & {
   id?: string;
   file?: OutgoingFile;
 };

@@ -16,7 +16,7 @@ const MAX_QUOTED_IMAGES = 2;
 const MAX_NAME_CHARS = 55;
 
 /** What goes to the model besides the user's own words. `notes` is never read for commands or mentions. */
-export type Extras = { notes: string; images: Image[] };
+type Extras = { notes: string; images: Image[] };
 
 /** Returns a name that is one part of a path, and that a shell takes as one word. Its end, with its type, stays. */
 function safeFileName(name: string): string {

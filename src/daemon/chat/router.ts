@@ -10,7 +10,7 @@ import { type Conversation, createConversation } from "./conversation.ts";
 import type { Entry } from "./inbox.ts";
 
 /** The way in for all chats. */
-export type Router = {
+type Router = {
   /** Throws if a message cannot be stored, which leaves it with its service. */
   receive(bot: Bot, incoming: Incoming): void;
   /** Goes on with the messages that an earlier run left waiting, and reports those that it left unfinished. */

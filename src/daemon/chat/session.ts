@@ -28,7 +28,7 @@ const CHAT_STATE = object({
 type ChatState = Infer<typeof CHAT_STATE>;
 
 /** A conversation's session. Calls must not overlap. */
-export type ChatSession = {
+type ChatSession = {
   /** Returns the session, opening it if need be. Throws a `UsageError` if it cannot be. */
   open(): Promise<Session>;
   current(): Session | undefined;

@@ -10,8 +10,8 @@ import { configFolder, type ProjectLocation, projectFolders } from "../../config
 import type { Reporter } from "../../extensions/diagnostics.ts";
 import { readNewServer, readOptions, type Scope, splitWords } from "../../mcp/add-arguments.ts";
 import { checkNewServer, trustContentOf } from "../../mcp/config.ts";
+import { describeServerState } from "../../mcp/hub.ts";
 import { toolPrefixOf } from "../../mcp/names.ts";
-import { describeServerState } from "../../mcp/servers.ts";
 import { loadTrust, saveTrust, type TrustRequest } from "../../policy/trust.ts";
 import { trustedServers } from "../extensions.ts";
 import { HostError, type MessageView, message } from "../replies.ts";

@@ -2,8 +2,7 @@
 
 import { UsageError } from "../../base/errors.ts";
 import { lookup } from "../../base/json.ts";
-import type { McpHub } from "../../mcp/hub.ts";
-import { describeServerState } from "../../mcp/servers.ts";
+import { describeServerState, type McpHub } from "../../mcp/hub.ts";
 import type { ServerState } from "../../mcp/types.ts";
 import { requireOwner } from "../limits.ts";
 import { HostError, type MenuItem, type MenuView, message } from "../replies.ts";

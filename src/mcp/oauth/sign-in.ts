@@ -2,10 +2,11 @@
 // cannot make a browser open.
 
 import { hash, randomBytes } from "node:crypto";
+import { unlessAborted } from "../../base/abort.ts";
 import type { Network } from "../../llm/network.ts";
 import type { Challenge } from "../errors.ts";
 import type { HttpTarget } from "../types.ts";
-import { waitFor, withTimeout } from "../waiting.ts";
+import { withTimeout } from "../waiting.ts";
 import { listenForCallback } from "./callback.ts";
 import { type AuthorizationServer, discoverAuthorizationServer } from "./discovery.ts";
 import { requestGrant } from "./grant.ts";
@@ -23,6 +24,7 @@ type SignInOptions = {
 };
 
 const CONSENT_TIMEOUT_MS = 300_000;
+const TOO_SLOW = "The sign-in was not finished in 5 minutes.";
 
 const randomToken = (): string => randomBytes(32).toString("base64url");
 
@@ -94,15 +96,8 @@ export async function signIn(
     }
     open(consentUrl.href);
 
-    const params = await withTimeout(
-      CONSENT_TIMEOUT_MS,
-      "The sign-in was not finished in 5 minutes.",
-      signal,
-      async (timeLimited) => {
-        await waitFor(callback.params, timeLimited);
-        timeLimited.throwIfAborted();
-        return callback.params;
-      },
+    const params = await withTimeout(CONSENT_TIMEOUT_MS, TOO_SLOW, signal, (timeLimited) =>
+      unlessAborted(callback.params, timeLimited),
     );
     const code = readAuthorizationCode(params, authServer);
     const fields = { grant_type: "authorization_code", code, code_verifier: verifier, redirect_uri: callback.url };

@@ -11,7 +11,7 @@ import { createTermWriter } from "./terms.ts";
 export type StoredPassage = { path: string; line: number; text: string; stamp: string };
 
 /** How to bring an index up to date. */
-export type FileSet = {
+type FileSet = {
   /** Lists the real paths of all the files that belong in it. */
   list(): Promise<Iterable<string>>;
   /** Returns a file's passages, or the reason that it is skipped. */

@@ -6,7 +6,7 @@ import { type Index, rowsOf } from "./database.ts";
 export type Ranked = { id: number; score: number };
 
 /** What a search by words found. `missing` are the terms that no passage has. */
-export type WordRanking = { ranked: Ranked[]; missing: string[] };
+type WordRanking = { ranked: Ranked[]; missing: string[] };
 
 const MAX_QUERY_TERMS = 400;
 const MAX_SCORED_TERMS = 64;

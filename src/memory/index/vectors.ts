@@ -19,7 +19,7 @@ function quantize(vector: readonly number[]): Int8Array {
 }
 
 /** Returns how many passages have no vector from this embedder yet. */
-export const countWithoutVector = (index: Index, { name }: Embedder): number =>
+const countWithoutVector = (index: Index, { name }: Embedder): number =>
   Number(index.prepare(`SELECT count(*) AS count ${WITHOUT_VECTOR}`).get(name)?.count);
 
 /** Embeds up to `most` of the passages that have no vector, and returns how many are left. Each batch is stored as it comes. */

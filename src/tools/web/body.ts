@@ -3,6 +3,7 @@
 import type { IncomingMessage } from "node:http";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
+import { readAtMost } from "../../base/streams.ts";
 import { clip } from "../../base/text.ts";
 import { decodeText } from "../../base/unicode.ts";
 
@@ -31,16 +32,8 @@ function inflated(response: IncomingMessage): Readable {
 }
 
 /** Reads and decompresses a body, up to `MAX_BODY_BYTES`. `isCut` says that there was more. */
-export async function readBody(response: IncomingMessage): Promise<{ bytes: Buffer; isCut: boolean }> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of inflated(response) as AsyncIterable<Buffer>) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size > MAX_BODY_BYTES) break;
-  }
-  return { bytes: Buffer.concat(chunks, Math.min(size, MAX_BODY_BYTES)), isCut: size > MAX_BODY_BYTES };
-}
+export const readBody = async (response: IncomingMessage): Promise<{ bytes: Buffer; isCut: boolean }> =>
+  readAtMost(inflated(response), MAX_BODY_BYTES);
 
 /**
  * Decodes a body to text, or returns undefined if it is binary. The encoding comes from a byte order mark, or else the

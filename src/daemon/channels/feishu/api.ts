@@ -26,7 +26,7 @@ const PASSING: Record<number, [retry: Retry, remedy: string]> = {
 };
 
 /** The calls of one app. A `path` is below /open-apis. */
-export type Api = {
+type Api = {
   /** Returns the whole body of a successful answer. */
   call(path: string, request: Request): Promise<JsonObject>;
   download(path: string, maxBytes: number, signal?: AbortSignal): Promise<Buffer>;
