@@ -1,5 +1,6 @@
 // Assembles an agent from its parts. The gate and the context code each name the parts that they need, and see no more.
 
+import { once } from "../base/once.ts";
 import type { Hook } from "../extensions/hooks.ts";
 import type { Profile } from "../extensions/profile.ts";
 import type { Skill } from "../extensions/skills.ts";
@@ -90,18 +91,11 @@ function trackPolicy({ controls, workspace, attended, mayFetch, readableFolders 
   };
 }
 
-/** Returns a function that opens the sandbox on first use, and warns once if there is none. */
-function lazySandbox({ log, workspace, openSandbox }: AgentOptions): () => Promise<Sandbox> {
-  let opening: Promise<Sandbox> | undefined;
-  async function open(): Promise<Sandbox> {
-    const sandbox = (await openSandbox?.(workspace)) ?? { problem: "This agent has no sandbox." };
-    if ("problem" in sandbox) log.warn(`${sandbox.problem} Every command will need approval.`);
-    return sandbox;
-  }
-  return () => {
-    opening ??= open();
-    return opening;
-  };
+/** Opens an agent's sandbox, and warns if there is none. */
+async function startSandbox({ log, workspace, openSandbox }: AgentOptions): Promise<Sandbox> {
+  const sandbox = (await openSandbox?.(workspace)) ?? { problem: "This agent has no sandbox." };
+  if ("problem" in sandbox) log.warn(`${sandbox.problem} Every command will need approval.`);
+  return sandbox;
 }
 
 /** Creates an agent that goes on from the conversation in its log. */
@@ -125,7 +119,7 @@ export function createAgent(options: AgentOptions): Agent {
     policy,
     guidance,
     seen,
-    sandbox: lazySandbox(options),
+    sandbox: once(() => startSandbox(options)),
     hooks: createHooks(extensions.hooks, { ...supplied, seen }),
     jobs: createJobManager(workspace.scratch, () => log.emit({ type: "jobs_changed" })),
     tokenEstimate: createTokenEstimate(log.conversation.tokensPerByte),

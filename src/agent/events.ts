@@ -41,7 +41,7 @@ export type CommandScript = { parts: BodyPart[]; allow: Rule[] };
 export type TurnEnd = { stop: TurnStop; error?: string };
 
 /** A yes that lasts: it saves the question's `rules` for the project, or turns on `allow_read_only_commands`. */
-export type AlwaysAnswer = "rules" | "read_only_commands";
+type AlwaysAnswer = "rules" | "read_only_commands";
 
 /** A question about one tool call: may it run? */
 export type Approval = {

@@ -19,6 +19,8 @@ export type SessionLog = StoredSession & {
   record(entry: Entry): void;
   /** Emits an event that is not saved. */
   emit(event: ProgressEvent | StateEvent): void;
+  /** Emits a notice for the user. */
+  inform(text: string): void;
   /** Emits a warning for the user. */
   warn(text: string): void;
   /** Calls `observer` with each entry that is recorded from now on, until the returned function is called. */
@@ -97,6 +99,7 @@ export function openLog(
     conversation,
     record,
     emit,
+    inform: (text) => emit({ type: "notice", level: "info", text }),
     warn,
     onRecord(observer) {
       observers.add(observer);

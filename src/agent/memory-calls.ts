@@ -42,7 +42,7 @@ export async function callMemory(agent: MemorySource, call: MemoryCall, signal: 
   // Models that fill in every field give an empty list for one that they do not mean.
   const tags = call.tags?.length ? call.tags : undefined;
   function done(forModel: string, forUser: string): ToolResult {
-    agent.log.emit({ type: "notice", level: "info", text: forUser });
+    agent.log.inform(forUser);
     return { ok: true, text: forModel };
   }
 

@@ -14,7 +14,7 @@ import type { TurnEnd } from "./events.ts";
 export type ReadyModel = { connection: Connection; target: Target; dialect: Dialect; effort: Effort };
 
 /** Where a pool gets its endpoints. It asks at each use, so a changed key or model applies from the next one. */
-export type ModelSource = {
+type ModelSource = {
   /**
    * Returns the endpoint for a name under "providers" and a model's id or alias. What is left out is the session's own.
    * Throws a `UsageError` if there is none.

@@ -11,10 +11,10 @@ import { hasWrittenCall } from "./text-calls.ts";
 export type FinishedCall = { call: ToolCall; result: ResultEntry };
 
 /** One reply of the model, with the results of its calls. */
-export type Round = { reply: Reply; finished: readonly FinishedCall[]; hasRunningJobs: boolean; hasTools: boolean };
+type Round = { reply: Reply; finished: readonly FinishedCall[]; hasRunningJobs: boolean; hasTools: boolean };
 
 /** What to do about a round that made no progress: give the model a note and go on, or end the turn. */
-export type Intervention = { note: string } | { end: TurnEnd };
+type Intervention = { note: string } | { end: TurnEnd };
 
 /** Is given each round of one turn, and returns an intervention if one is called for. */
 export type ProgressCheck = (round: Round) => Intervention | undefined;

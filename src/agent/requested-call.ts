@@ -1,14 +1,12 @@
 // A turn that is one tool call, which the user asked for with a slash command. No model takes part.
 
-import { randomHex } from "../base/ids.ts";
 import { noteEntry } from "../sessions/conversation.ts";
 import type { NamedCall, Tool } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import type { Prompt, TurnEnd } from "./events.ts";
 import type { CallContext } from "./gate/call-context.ts";
 import type { Capture } from "./gate/capture.ts";
-import { executeCall } from "./gate/gate.ts";
-import { recordPrompt } from "./user-input.ts";
+import { callTool, recordPrompt } from "./user-input.ts";
 
 /** A call that the user asks for. With `usersOwnTool`, which no model can call, the change is the user's own work. */
 export type UserCall = NamedCall & { usersOwnTool?: Tool };
@@ -29,9 +27,7 @@ export async function runRequestedCall(
   { prompt, call: { name, input, usersOwnTool }, turnId, signal, capture }: RequestedCall,
 ): Promise<TurnEnd & { answer?: string }> {
   recordPrompt(agent, prompt, turnId);
-  const call = { type: "call", id: `user-${randomHex(8)}`, name, arguments: JSON.stringify(input) } as const;
-  const result = await executeCall(call, { ...callerOf(agent, usersOwnTool), signal, capture });
-  agent.log.record({ ...result, by: "user" });
+  const result = await callTool(name, input, { ...callerOf(agent, usersOwnTool), signal, capture });
   agent.log.record(noteEntry("flash has carried out that command, with this result.", result.text));
   if (result.outcome === "ok") return { stop: "done", answer: result.text };
   signal.throwIfAborted();

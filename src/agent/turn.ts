@@ -16,7 +16,7 @@ import { recordAttachments, recordPrompt } from "./user-input.ts";
 const MAX_CUT_OFFS = 3;
 
 /** Decides after each round whether the turn ends: `unfinished` if the model has more to do, and else `finished`. */
-export type RoundChecks = Record<"unfinished" | "finished", () => Promise<TurnEnd | "continue">>;
+type RoundChecks = Record<"unfinished" | "finished", () => Promise<TurnEnd | "continue">>;
 
 const NO_CHECKS: RoundChecks = { unfinished: async () => "continue", finished: async () => ({ stop: "done" }) };
 

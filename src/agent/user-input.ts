@@ -40,8 +40,8 @@ export async function recordAttachments(
   const commands = body?.script?.parts.filter((part) => typeof part !== "string") ?? [];
   const count = [...contents, ...commands, ...files.flatMap(({ paths }) => paths)].length;
   const maxResultBytes = bytesPerResult(turn, Math.max(1, count));
-  function attach(name: string, text: string): void {
-    const note = noteEntry(`The user attached ${name}.`, text);
+  function attach(preface: string, text: string): void {
+    const note = noteEntry(preface, text);
     agent.log.record(note);
     notes.push(note.text);
   }
@@ -50,22 +50,18 @@ export async function recordAttachments(
     const context = { actor: "guest", signal, capture: turn.capture, maxResultBytes } as const;
     const run = async (command: string, caller: Agent) =>
       (await callTool("run_command", { command }, { ...context, agent: caller })).text;
-    const note = noteEntry("The user's command says:", await runScript(agent, body.script, run));
-    agent.log.record(note);
-    notes.push(note.text);
+    attach("The user's command says:", await runScript(agent, body.script, run));
   }
   for (const { paths, actor } of files) {
     const context = { agent, actor, signal, maxResultBytes };
     for (const path of paths) {
       const result = await callTool(path.endsWith("/") ? "list_dir" : "read_file", { path }, context);
-      attach(path, result.text);
+      attach(`The user attached ${path}.`, result.text);
     }
   }
+  const maxContentBytes = Math.min(maxResultBytes, MAX_CONTENT_BYTES);
   for (const { name, text } of contents)
-    attach(
-      name,
-      fitText(agent.redactor.text(text), Math.min(maxResultBytes, MAX_CONTENT_BYTES), agent.workspace.scratch),
-    );
+    attach(`The user attached ${name}.`, fitText(agent.redactor.text(text), maxContentBytes, agent.workspace.scratch));
   if (skill) {
     const loaded = await agent.guidance.loadSkill(skill.name, { by: "user", argument: skill.argument });
     if (!loaded.ok) throw new UsageError(loaded.text);

@@ -2,21 +2,20 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Json, type JsonObject, numberOf, objectOf, objectsOf, parseJson } from "../base/json.ts";
+import { modelPath } from "./dialects/gemini-routes.ts";
 import { loadDialect } from "./dialects/index.ts";
 import { ProviderError } from "./errors.ts";
 import { dialectFor } from "./hosts.ts";
 import { type Connection, readText, sendHttpRequest } from "./http.ts";
 
 /** What to embed. Some models embed a query differently from the documents that answer it. */
-export type EmbeddingRequest = { model: string; dimensions?: number; use: "document" | "query"; signal: AbortSignal };
+type EmbeddingRequest = { model: string; dimensions?: number; use: "document" | "query"; signal: AbortSignal };
 
 type EmbeddingApi = {
   route(model: string): string;
   body(texts: readonly string[], request: EmbeddingRequest): JsonObject;
   vectorsIn(reply: JsonObject): (Json | undefined)[];
 };
-
-const geminiName = (model: string): string => `models/${encodeURIComponent(model.replace(/^models\//, ""))}`;
 
 const APIS: Record<"openai" | "gemini", EmbeddingApi> = {
   openai: {
@@ -28,10 +27,10 @@ const APIS: Record<"openai" | "gemini", EmbeddingApi> = {
         .map(({ embedding }) => embedding),
   },
   gemini: {
-    route: (model) => `/${geminiName(model)}:batchEmbedContents`,
+    route: (model) => `${modelPath(model)}:batchEmbedContents`,
     body: (texts, { model, dimensions, use }) => ({
       requests: texts.map((text) => ({
-        model: geminiName(model),
+        model: modelPath(model).slice(1),
         content: { parts: [{ text }] },
         taskType: use === "query" ? "RETRIEVAL_QUERY" : "RETRIEVAL_DOCUMENT",
         outputDimensionality: dimensions,

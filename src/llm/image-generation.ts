@@ -59,7 +59,7 @@ const GEMINI: ImageApi = {
     ];
     const generationConfig = { responseModalities: ["TEXT", "IMAGE"], ...objectOf(options.generationConfig) };
     const body = JSON.stringify({ ...options, contents: [{ role: "user", parts }], generationConfig });
-    return { route: `${modelPath({ model: { id: model } })}:generateContent`, body };
+    return { route: `${modelPath(model)}:generateContent`, body };
   },
   read({ candidates, promptFeedback }) {
     const [{ content, finishReason } = {}] = objectsOf(candidates);

@@ -6,7 +6,7 @@ import { createDispatcher } from "./dispatcher.ts";
 import { proxyFor } from "./proxies.ts";
 
 /** How to open a WebSocket. */
-export type WebSocketOptions = {
+type WebSocketOptions = {
   env: Environment;
   /** Destroys the connection. A WebSocket's own `close` waits for the peer, for ever if that is mute. */
   closed: AbortSignal;
@@ -19,7 +19,7 @@ export async function openWebSocket(
   url: string,
   { env, closed, usesAllAuthorities }: WebSocketOptions,
 ): Promise<WebSocket> {
-  const secureContext = usesAllAuthorities && url.startsWith("wss:") ? await loadAuthorities(env, () => {}) : undefined;
+  const secureContext = usesAllAuthorities && url.startsWith("wss:") ? loadAuthorities(env, () => {}) : undefined;
   closed.throwIfAborted();
   const proxy = proxyFor(url.replace(/^ws/, "http"), env);
   const dispatcher = createDispatcher({ proxy, keepAlive: false, secureContext, closed });

@@ -26,7 +26,7 @@ const MIN_OUTPUT_TOKENS = 256;
 const MIN_RESULT_BYTES = 1024;
 
 /** What the server's token counts have shown about a conversation. */
-export type TokenEstimate = {
+type TokenEstimate = {
   tokensPerByte: number;
   /** The size of the latest request, and the server's count for it. */
   lastRequest?: { bytes: number; tokens: number };
@@ -41,7 +41,7 @@ export type BudgetSource = { log: SessionLog; controls: Controls; tokenEstimate:
 export type BudgetScope = { agent: BudgetSource; model: ReadyModel };
 
 /** How a model's window is divided, in tokens. */
-export type Budget = {
+type Budget = {
   window: number;
   /** Neither the config nor the server gave the window's size. */
   isAssumed: boolean;

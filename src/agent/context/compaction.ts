@@ -147,11 +147,6 @@ export async function compact(scope: CompactionScope, { focus = "", minGain = 1 
   compaction.droppedLatestResults = split.dropsLatestResults;
   agent.log.record({ type: "checkpoint", reason: "compaction", tokensBefore, tokensAfter, conversation });
   const offers = offersNotes ? offersIn(summary).map((offer) => `\n- ${offer}`) : [];
-  if (offers.length > 0)
-    agent.log.emit({
-      type: "notice",
-      level: "info",
-      text: `Worth keeping? /memory keep saves any of these:${offers.join("")}`,
-    });
+  if (offers.length > 0) agent.log.inform(`Worth keeping? /memory keep saves any of these:${offers.join("")}`);
   return { ok: true };
 }

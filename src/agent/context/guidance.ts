@@ -64,6 +64,7 @@ export function createGuidance({ log, workspace, extensions, policy }: GuidanceS
   const hasSkillTool = extensions.skills.some(({ isForModel }) => isForModel);
 
   function listSkills(): string {
+    // A skill that was added to a session without the tool is read as a file.
     const toRead = hasSkillTool ? [] : extensions.skills.filter(({ isForModel }) => isForModel);
     for (const { folder, path } of toRead) policy().readableFolders.add(folder ?? path);
     for (const folder of extensions.pluginFolders ?? []) policy().readableFolders.add(folder);

@@ -1,38 +1,30 @@
 // What flash tells the model about itself and the project. The system prompt is rewritten only when the tools change,
 // and by a compaction. Any other change is appended as a note, which keeps the provider's cache warm.
 
-import type { Redactor } from "../../base/secrets.ts";
 import { oneLine } from "../../base/text.ts";
 import { formatCatalog } from "../../extensions/catalog.ts";
 import type { Profile } from "../../extensions/profile.ts";
 import type { Skill } from "../../extensions/skills.ts";
 import type { Target, ToolSpec } from "../../llm/types.ts";
-import type { McpTools } from "../../mcp/tools.ts";
 import { hasKnowledge } from "../../memory/paths.ts";
-import type { Policy } from "../../policy/verdict.ts";
 import { noteEntry } from "../../sessions/conversation.ts";
 import type { Entry, Facts } from "../../sessions/record.ts";
-import { hasWorkerWorktrees, type Workspace } from "../../system/workspace.ts";
+import { hasWorkerWorktrees } from "../../system/workspace.ts";
 import type { Tool } from "../../tools/tool.ts";
-import { type Controls, whyBanned } from "../controls.ts";
-import type { SessionLog } from "../log.ts";
+import { whyBanned } from "../controls.ts";
+import type { GateSource } from "../gate/call-context.ts";
 import type { Guidance } from "./guidance.ts";
 import { describeMode, describeRules, describeSandbox } from "./permission-facts.ts";
 
 /** The parts of an agent that its system prompt is made from. */
-export type PromptSource = {
+export type PromptSource = Pick<
+  GateSource,
+  "log" | "controls" | "workspace" | "redactor" | "attended" | "tools" | "mcp" | "policy"
+> & {
   /** The main agent of a session, a child agent, or a plain chat, whose model is offered no tools. */
   role: "main" | "child" | "chat";
-  log: SessionLog;
-  controls: Controls;
-  workspace: Workspace;
-  redactor: Redactor;
-  attended: boolean;
-  tools: readonly Tool[];
-  mcp?: McpTools;
   extensions: { skills: readonly Skill[]; profiles: readonly Profile[] };
   guidance: Guidance;
-  policy(): Policy;
   /** Whether the model may call the council now. */
   hasCouncil(): boolean;
 };

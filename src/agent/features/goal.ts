@@ -21,7 +21,6 @@ const unmet = (why: string, findings = ""): TurnEnd => ({
 /** Creates the feature that has the work reviewed when the model has finished, and sends the model back until it is met. */
 export function createFeature({ log, controls, models }: Agent): Feature {
   const startedAt = performance.now();
-  const tell = (text: string) => log.emit({ type: "notice", level: "info", text });
   let commands: readonly ResultEntry[] = [];
   let reviews = 0;
   /** How often the model has been sent back since its last tool call. */
@@ -56,7 +55,7 @@ export function createFeature({ log, controls, models }: Agent): Feature {
       isWork = !prompt.feature;
       if (!isWork) return;
       if (!prompt.goal)
-        tell(`The goal still stands: ${oneLine(log.conversation.goal ?? "", 200)} (/goal off drops it)`);
+        log.inform(`The goal still stands: ${oneLine(log.conversation.goal ?? "", 200)} (/goal off drops it)`);
       stopWatching = log.onRecord((entry) => {
         commands = commandsAfter(commands, entry);
         if (entry.type === "result" && !entry.by) idleReviews = 0;
@@ -71,13 +70,13 @@ export function createFeature({ log, controls, models }: Agent): Feature {
       if (verdict === "impossible") return unmet("the reviewer finds that it needs you", findings);
       if (verdict === "met") {
         log.record(goalEndEntry("The reviewer finds the goal met."));
-        tell(`Goal met. ${oneLine(findings, SHOWN_CHARS)}`.trim());
+        log.inform(`Goal met. ${oneLine(findings, SHOWN_CHARS)}`.trim());
         return "pass";
       }
       log.record(noteEntry("The reviewer finds the goal not met. Its findings follow.", findings));
       const limit = reachedLimit();
       if (limit) return unmet(limit, findings);
-      tell(`Goal not met yet. ${oneLine(findings, SHOWN_CHARS)}`.trim());
+      log.inform(`Goal not met yet. ${oneLine(findings, SHOWN_CHARS)}`.trim());
       return "continue";
     },
     afterTurn: () => stopWatching(),

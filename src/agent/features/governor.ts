@@ -6,7 +6,7 @@ import { noteEntry } from "../../sessions/conversation.ts";
 import type { Agent } from "../agent.ts";
 import { bytesPerResult } from "../context/budget.ts";
 import { askForSize } from "../team/ask-size.ts";
-import { builtInRole, startChild } from "../team/children.ts";
+import { askChild, builtInRole } from "../team/children.ts";
 import { isPlain, type Sizing, sizeLocally } from "../team/sizing.ts";
 import type { Turn } from "../turn-state.ts";
 import type { Feature, FinishDecision } from "./feature.ts";
@@ -31,14 +31,10 @@ async function review(turn: Turn, request: string): Promise<FinishDecision> {
   const { agent, signal, capture } = turn;
   const prompt = `Review this change.\nThe request: ${cutMiddle(request, MAX_REQUEST_BYTES)}`;
   agent.log.emit({ type: "activity", text: "Reviewing" });
-  const job = startChild(
-    agent,
-    { profile: builtInRole(agent, "reviewer"), prompt, capture },
-    { signal, label: "reviewer: the diff" },
-  );
-  await job.ended;
-  const findings = cutMiddle(job.collect(), bytesPerResult(turn));
-  if (job.state === "done") {
+  const task = { profile: builtInRole(agent, "reviewer"), prompt, capture };
+  const { ok, text } = await askChild(agent, task, { signal, label: "reviewer: the diff" });
+  const findings = cutMiddle(text, bytesPerResult(turn));
+  if (ok) {
     agent.log.record(
       noteEntry("A reviewer has read your diff. Fix what is truly wrong, and tell the user the rest.", findings),
     );
@@ -67,7 +63,7 @@ export function createFeature(agent: Agent): Feature {
       const { size, isRisky, isVague, reason } = turn.sizing;
       const concerns = [isRisky && "risky", isVague && "vague"].filter(Boolean).join(" and ");
       const verdict = concerns ? "It starts with a plan, and ends with a review." : "It goes ahead.";
-      log.emit({ type: "notice", level: "info", text: `Governor: ${concerns || size}, since ${reason}. ${verdict}` });
+      log.inform(`Governor: ${concerns || size}, since ${reason}. ${verdict}`);
       if (!concerns) return;
       owesReview = true;
       controls.set({ needsCare: true });

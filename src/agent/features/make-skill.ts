@@ -54,7 +54,7 @@ async function offerToSave({ agent, signal, capture }: Turn, draft: SkillDraft):
   const result = await callTool("write_file", { path, content }, { agent, actor: "user", signal, capture });
   if (result.outcome !== "ok") return { stop: "error", error: `The skill was not saved. ${result.text}` };
   log.record(noteEntry(`The user has saved that skill as ${path}.`));
-  log.emit({ type: "notice", level: "info", text: `Saved. The model knows it now, and /skill:${name} runs it.` });
+  log.inform(`Saved. The model knows it now, and /skill:${name} runs it.`);
   return { stop: "done" };
 }
 

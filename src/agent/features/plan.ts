@@ -71,7 +71,7 @@ export function createFeature({ controls, attended, log, extensions }: Agent): F
       if (!profile?.readOnly) return "pass";
       const build = extensions.profiles.find(({ name }) => name === "build");
       if (attended) return offerPlan(turn, profile.afterPlan ?? build);
-      log.emit({ type: "notice", level: "info", text: `That is only a plan. ${HOW_TO_CARRY_OUT}` });
+      log.inform(`That is only a plan. ${HOW_TO_CARRY_OUT}`);
       return { stop: "done" };
     },
   };

@@ -32,7 +32,7 @@ export function createFeature(agent: Agent): Feature {
     }
     if (blocks.length === 0) return;
     log.record(noteEntry(PREFACE, blocks.join("\n")));
-    log.emit({ type: "notice", level: "info", text: `Recalled ${plural(blocks.length, "note")}.` });
+    log.inform(`Recalled ${plural(blocks.length, "note")}.`);
   }
 
   return {

@@ -10,7 +10,7 @@ import { NOT_RUN, type PendingCall } from "./call-context.ts";
 import { objectionsTo } from "./steps.ts";
 
 /** Whether a call was approved, and if not, the result that the model gets in its place. */
-export type ApprovalResult = { approved: true } | { approved: false; result: Failure };
+type ApprovalResult = { approved: true } | { approved: false; result: Failure };
 
 const notApproved = (result: Failure): ApprovalResult => ({ approved: false, result });
 

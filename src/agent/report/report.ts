@@ -12,7 +12,7 @@ import type { FileChange, Job, MaskedExit } from "../../tools/tool.ts";
 export type CommandRun = { command: string; exitCode: number | null; isCheck: boolean; masked?: MaskedExit[] };
 
 /** A call that was denied, wholly or in part. */
-export type DeniedCall = {
+type DeniedCall = {
   callId: string;
   name: string;
   subject?: string;

@@ -6,7 +6,7 @@ import { describeMasked } from "../../tools/masked-exits.ts";
 import type { CommandRun, TurnReport } from "./report.ts";
 
 /** One line of a turn's summary. `isWarning` marks one that the reader should not miss. */
-export type ReportLine = { text: string; isWarning?: boolean };
+type ReportLine = { text: string; isWarning?: boolean };
 
 const MAX_LISTED = 5;
 

@@ -29,7 +29,7 @@ const FLAT_OBJECT = /\{(?:[^{}"]|"(?:[^"\\]|\\.)*")*\}/g;
 const MAX_ANSWER_CHARS = 2000;
 
 /** Reads the last JSON object in a reply, which a model may put in a code block or after some thoughts. */
-function readSizing(reply: string): Sizing | undefined {
+export function readSizing(reply: string): Sizing | undefined {
   const given = objectOf(parseJson(reply.slice(-MAX_ANSWER_CHARS).match(FLAT_OBJECT)?.at(-1) ?? ""));
   const answer = ANSWER.read(given);
   if (!answer) return undefined;

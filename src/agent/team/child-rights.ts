@@ -7,7 +7,7 @@ import { mayChange, type Tool } from "../../tools/tool.ts";
 import type { Agent } from "../agent.ts";
 
 /** A child's profile, narrowed to what it may use, and the restriction that the gate holds it to. A worker has none. */
-export type ChildRights = { profile: Profile; restriction: Policy["restriction"] };
+type ChildRights = { profile: Profile; restriction: Policy["restriction"] };
 
 type Launch = {
   profile: Profile;

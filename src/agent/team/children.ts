@@ -52,6 +52,9 @@ export type ChildTask = {
   onReport?(report: TurnReport): void;
 };
 
+/** A child's answer, or if it is not `ok`, why there is none. */
+export type ChildAnswer = Pick<ToolResult, "ok" | "text">;
+
 /** What a job gives the work that it runs: the signal that stops it, and a way to report progress. */
 type JobControl = Parameters<JobWork>[0];
 
@@ -175,6 +178,13 @@ export async function runChild(parent: Agent, task: ChildTask, { signal, write }
     running.delete(ended.promise);
     ended.resolve();
   }
+}
+
+/** Runs a child agent as a job of `parent`, and returns its answer when it has ended. */
+export async function askChild(parent: Agent, task: ChildTask, spec: Partial<JobSpec>): Promise<ChildAnswer> {
+  const job = startChild(parent, task, spec);
+  await job.ended;
+  return { ok: job.state === "done", text: job.collect() };
 }
 
 /** Starts a child agent as a job of `parent`. Throws a `UsageError` if too many jobs are running. */

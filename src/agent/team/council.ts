@@ -100,7 +100,7 @@ export async function askCouncil(asker: Asker, { question, preset, maxBytes }: C
   const written = readCouncil(agent.controls.get().settings.council, preset, agent.redactor.text);
   // A plain chat promises that no model sees a file that the user did not attach.
   const council = agent.role === "chat" ? { ...written, maxRounds: 0 } : written;
-  log.emit({ type: "notice", level: "info", text: describeCost(council) });
+  log.inform(describeCost(council));
   const answers = await askMembers({ ...asker, council, question });
   signal.throwIfAborted();
 
@@ -109,11 +109,7 @@ export async function askCouncil(asker: Asker, { question, preset, maxBytes }: C
   for (const text of failures) log.warn(text);
   const calls = answers.reduce((sum, answer) => sum + answer.calls, 0);
   const answered = plural(answers.length - failures.length, "member");
-  log.emit({
-    type: "notice",
-    level: "info",
-    text: `${answered} of the council answered, in ${plural(calls, "call")}.`,
-  });
+  log.inform(`${answered} of the council answered, in ${plural(calls, "call")}.`);
   const share = Math.floor(maxBytes / answers.length);
   const sections = answers.map(
     ({ name, ok, text }) => `## ${name}${ok ? "" : " (no answer)"}\n${cutMiddle(text, share)}`,

@@ -8,12 +8,10 @@ import type { Capture } from "../gate/capture.ts";
 import type { TurnReport } from "../report/report.ts";
 import { workerSummaryLines } from "../report/summary.ts";
 import { namesChangingTools } from "./child-rights.ts";
-import { type ChildTask, findChildProfile, startChild } from "./children.ts";
+import { askChild, type ChildAnswer, type ChildTask, findChildProfile, startChild } from "./children.ts";
 
 /** What a delegation needs of the turn that it is part of. */
-export type DelegatingTurn = { signal: AbortSignal; capture?: Capture };
-
-type Answer = Pick<ToolResult, "ok" | "text">;
+type DelegatingTurn = { signal: AbortSignal; capture?: Capture };
 
 /** For each turn's capture, a promise that resolves when the latest change that a worker began under it has ended. */
 const latestChanges = new WeakMap<Capture, Promise<unknown>>();
@@ -33,7 +31,7 @@ function takingTurns(capture: Capture): Capture {
 }
 
 /** Adds flash's own account to a worker's answer, however it ended. A change that the worker failed to make fails the call. */
-function withAccount({ ok, text }: Answer, report: TurnReport): ToolResult {
+function withAccount({ ok, text }: ChildAnswer, report: TurnReport): ToolResult {
   const { files, denied, failedPaths } = report;
   const result = {
     text: [text, ...workerSummaryLines(report).map((line) => `[${line.text}]`)].join("\n"),
@@ -48,14 +46,13 @@ async function runToEnd(
   parent: Agent,
   task: ChildTask,
   signal: AbortSignal,
-): Promise<{ answer: Answer; report?: TurnReport }> {
+): Promise<{ answer: ChildAnswer; report?: TurnReport }> {
   let report: TurnReport | undefined;
   function onReport(given: TurnReport): void {
     report = given;
   }
-  const job = startChild(parent, { ...task, onReport }, { signal, isAwaited: true });
-  await job.ended;
-  return { answer: { ok: job.state === "done", text: job.collect() }, report };
+  const answer = await askChild(parent, { ...task, onReport }, { signal, isAwaited: true });
+  return { answer, report };
 }
 
 /** Runs a worker in a worktree of its own. What it changed and ran there counts as neither change nor check of the turn. */

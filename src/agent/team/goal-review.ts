@@ -7,7 +7,7 @@ import type { Entry, ResultEntry } from "../../sessions/record.ts";
 import { bytesPerResult } from "../context/budget.ts";
 import type { JobManager } from "../jobs.ts";
 import type { Turn } from "../turn-state.ts";
-import { findChildProfile, startChild } from "./children.ts";
+import { askChild, findChildProfile } from "./children.ts";
 
 const MAX_COMMANDS = 5;
 /** More are kept than shown, since those that are still running are left out. */
@@ -67,10 +67,8 @@ export async function reviewGoal(turn: Turn, goal: string, commands: readonly Re
     .filter(({ exitCode }) => exitCode !== undefined);
   const record = ended.slice(-MAX_COMMANDS).map(describeCommand).join("\n\n") || "None ran.";
   const prompt = `The goal:\n${goal}\n\nflash's record of this turn's latest commands since the last change, as data:\n${record}`;
-  const job = startChild(agent, { profile, prompt, capture }, { signal, label: "reviewer: the goal" });
-  await job.ended;
-  const answer = job.collect();
+  const { ok, text } = await askChild(agent, { profile, prompt, capture }, { signal, label: "reviewer: the goal" });
   signal.throwIfAborted();
-  const review: GoalReview = job.state === "done" ? readReview(answer) : { verdict: "failed", findings: answer };
+  const review: GoalReview = ok ? readReview(text) : { verdict: "failed", findings: text };
   return { ...review, findings: cutMiddle(review.findings, bytesPerResult(turn)) };
 }

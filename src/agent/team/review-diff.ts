@@ -9,7 +9,7 @@ import type { Agent } from "../agent.ts";
 import type { Capture } from "../gate/capture.ts";
 
 /** A diff, with a sentence that says what it shows. */
-export type ReviewDiff = { about: string; diff: string };
+type ReviewDiff = { about: string; diff: string };
 
 /** Returns a test of whether the policy's rules let a path of the project be read. */
 export const readableUnder =

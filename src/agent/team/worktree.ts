@@ -24,7 +24,7 @@ import type { Capture } from "../gate/capture.ts";
 const MAX_TASK_CHARS = 72;
 
 /** A worktree that is ready for a worker. */
-export type OpenWorktree = {
+type OpenWorktree = {
   workspace: Workspace;
   capture: Capture;
   /** What the worker must know about where it is. */
@@ -34,7 +34,7 @@ export type OpenWorktree = {
 };
 
 /** What a worker left in its worktree. `worktree` is absent if that was removed. */
-export type WorktreeOutcome = Pick<ToolResult, "worktree"> & { text: string; files?: FileChange[] };
+type WorktreeOutcome = Pick<ToolResult, "worktree"> & { text: string; files?: FileChange[] };
 
 /** The worker's project is the worktree, with those of the added folders that it has a copy of. */
 function workspaceIn(worktree: WorkerWorktree): Workspace {

@@ -3,7 +3,7 @@
 
 import { type JsonObject, numberOf, objectsOf, stringOf } from "../../base/json.ts";
 import type { Endpoint } from "../../config/endpoint.ts";
-import type { AuthStyle, ModelInfo, ModelListing, Target } from "../types.ts";
+import type { AuthStyle, ModelInfo, ModelListing } from "../types.ts";
 
 const VERTEX_HOST = /(^|-)aiplatform(\.\w+\.rep)?\.googleapis\.com$/;
 const VERTEX_PROJECT = /\/projects\/[^/]+\/locations\/[^/]+/;
@@ -36,8 +36,7 @@ export const geminiAuthStyle = ({ baseUrl }: Endpoint): AuthStyle =>
 const bareId = (name: string): string => name.replace(/^(.*\/)?models\/|^google\//, "");
 
 /** Returns the path of a model below the API root. */
-export const modelPath = ({ model }: Pick<Target, "model">): string =>
-  `/models/${encodeURIComponent(bareId(model.id))}`;
+export const modelPath = (id: string): string => `/models/${encodeURIComponent(bareId(id))}`;
 
 /** Says whether a listed model can hold a conversation. Vertex's list does not say, so there it goes by the name. */
 function canChat({ name, supportedGenerationMethods: methods }: JsonObject): boolean {

@@ -155,11 +155,11 @@ function reader(emit: (delta: Delta) => void): ReplyReader {
 }
 
 const tokenCounting: TokenCounting = {
-  route: (target) => `${modelPath(target)}:countTokens`,
+  route: ({ model }) => `${modelPath(model.id)}:countTokens`,
   body({ contents, systemInstruction, tools }, target) {
     const counted = { contents, systemInstruction, tools };
     if (isVertex(target.endpoint.baseUrl)) return counted;
-    return { generateContentRequest: { model: modelPath(target).slice(1), ...counted } };
+    return { generateContentRequest: { model: modelPath(target.model.id).slice(1), ...counted } };
   },
   readCount: (response) => numberOf(response.totalTokens),
 };
@@ -167,7 +167,7 @@ const tokenCounting: TokenCounting = {
 /** Gemini's own API, with a key or on Vertex AI. */
 export const gemini: Dialect = {
   apiRoot: geminiRoot,
-  route: (target) => `${modelPath(target)}:streamGenerateContent?alt=sse`,
+  route: ({ model }) => `${modelPath(model.id)}:streamGenerateContent?alt=sse`,
   headers: () => ({}),
   authStyle: geminiAuthStyle,
   body: geminiBody,
