@@ -4,7 +4,7 @@ import { clip } from "../base/text.ts";
 import type { Skill } from "./skills.ts";
 
 /** A skill or an agent, as the model chooses it. */
-export type CatalogEntry = { name: string; description: string };
+type CatalogEntry = { name: string; description: string };
 
 const MAX_LIST_BYTES = 8 * 1024;
 const DESCRIPTION_LENGTHS = [1024, 400, 200, 100, 50];

@@ -21,7 +21,7 @@ import { OPENCODE_KEYS } from "./opencode.ts";
 import { resolveSource } from "./sources.ts";
 
 /** What flash takes from one of another agent's settings files. */
-export type ForeignSettings = {
+type ForeignSettings = {
   rules: Rule[];
   /** What the user must trust before a project's allow rules apply. It is absent if there are none. */
   trustRequest?: TrustRequest;

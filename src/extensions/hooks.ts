@@ -23,7 +23,7 @@ export const HOOK_EVENTS = ["SessionStart", "UserPromptSubmit", ...EVENTS] as co
 export type HookEvent = (typeof HOOK_EVENTS)[number];
 
 /** How to run a plugin's hook. */
-export type HookCommand = {
+type HookCommand = {
   argv: string[];
   env: Record<string, string>;
   timeoutMs?: number;

@@ -11,10 +11,10 @@ import { isMarkdown, isPresent, projectBoundary, type Source } from "./sources.t
 export type Format = "flash" | "claude" | "codex" | "opencode" | "cursor";
 
 /** A kind of file or folder in a set-up. */
-export type Part = "commands" | "skills" | "agents" | "rules" | "hooks" | "memory" | "settings" | "config";
+type Part = "commands" | "skills" | "agents" | "rules" | "hooks" | "memory" | "settings" | "config";
 
 /** Where one agent keeps its set-up. */
-export type Layout = {
+type Layout = {
   format: Format;
   /** Its folder in a project. */
   folder: string;

@@ -7,7 +7,7 @@ import { graphemes } from "./width.ts";
 export type Range = { start: number; end: number };
 
 /** What differs between two versions of a line. A range is empty where the other version has text and this one none. */
-export type LineChange = { removed: Range[]; added: Range[] };
+type LineChange = { removed: Range[]; added: Range[] };
 
 /** Two lines are versions of each other if at least this share of their text is in both. */
 const MIN_LIKENESS = 0.4;

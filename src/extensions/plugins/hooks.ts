@@ -18,7 +18,7 @@ const MAX_HOOKS = 200;
 const MAX_MATCHER_CHARS = 1000;
 
 /** A plugin's hooks, a line on each for the question about trust, and what will not work as its author meant. */
-export type PluginHooks = { hooks: Hook[]; grants: string[]; notes: string[] };
+type PluginHooks = { hooks: Hook[]; grants: string[]; notes: string[] };
 
 /** Returns the test that a `matcher` stands for: a list of names, or else a regular expression. Throws if it is neither. */
 function parseMatcher(matcher: string): (subject: string) => boolean {

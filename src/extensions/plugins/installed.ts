@@ -7,7 +7,6 @@ import { ignoreErrors, UsageError } from "../../base/errors.ts";
 import { isObject, type JsonObject, numberOf } from "../../base/json.ts";
 import { realPathOf } from "../../base/paths.ts";
 import {
-  anyObject,
   boolean,
   type Infer,
   list,
@@ -31,9 +30,8 @@ const paths = list(string());
 
 /** The path of a JSON file in the plugin, or what such a file would hold. */
 const pathOrObject: Schema<string | JsonObject> = {
-  ...anyObject,
   expects: "a path or an object",
-  read: (value) => (typeof value === "string" || isObject(value) ? value : anyObject.read(value)),
+  read: (value) => (typeof value === "string" || isObject(value) ? value : undefined),
 };
 
 const pluginRecord = object({
