@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { loadInstructions } from "../src/extensions/instructions.ts";
+import { claudeInputs } from "../src/extensions/plugins/hook-input.ts";
 import { loadProfiles } from "../src/extensions/profiles.ts";
 import { loadSkills, readSkill } from "../src/extensions/skills.ts";
 import { expandWithCommands } from "../src/extensions/template.ts";
@@ -113,6 +114,48 @@ test("opencode.json defines agents, skills and servers", () => {
   const [local, far] = servers;
   assert.deepEqual([local.target.argv, local.target.env, local.startupTimeoutMs], [["run", "a"], { B: "b" }, 9]);
   assert.deepEqual([far.disabled, far.target.oauth.scopes, requests.length], [true, ["a", "b"], 1]);
+});
+
+test("an opencode.json that asks for too much is read only up to each limit, which is named", async () => {
+  const agent = Object.fromEntries(Array.from({ length: 1005 }, (_, i) => [`a${i}`, { prompt: "A" }]));
+  agent.a0.prompt = "{file:long.txt}";
+  const instructions = ["{a,b}".repeat(7), "{1..9}.md", "+(a|aa).md", "**/{a,b}*.md"];
+  const box = createBox({
+    "opencode.json": JSON.stringify({ agent, instructions, skills: { paths: Array(51).fill("more") } }),
+    "long.txt": "word\n".repeat(20_000),
+    "more/a.md": "M_a",
+  });
+  const reasons = [];
+  const report = ({ reason = "" }) => reasons.push(reason);
+  assert.equal(loadProfiles(box.location, report).filter(({ path }) => path).length, 1000);
+  assert.equal(loadSkills(box.location, report).length, 1);
+  assert.deepEqual(marksIn((await loadInstructions(box.location, report, async () => true)).initial), ["M_a"]);
+  const countOf = (pattern) => reasons.filter((reason) => pattern.test(reason)).length;
+  assert.deepEqual(
+    [/first 1000 entries/, /first 64 KiB/, /first 50 folders/, /a glob may have/].map(countOf),
+    [1, 1, 1, 3],
+  );
+});
+
+test("a profile whose limits are not in its frontmatter is not loaded without them", () => {
+  const fields = [
+    "permissions: {shell: deny}",
+    "allowed-tools: Read",
+    "disallowed-tools: Bash",
+    "permissionMode: plan",
+  ];
+  const files = fields.map((field, i) => [`.flashlite/agents/a${i}.md`, `# Title\n${md(field)}`]);
+  const box = createBox({ ...Object.fromEntries(files), ".flashlite/agents/b.md": md("permissionMode: Plan") });
+  const loaded = loadProfiles(box.location, () => {}).filter(({ path }) => path);
+  assert.deepEqual(
+    loaded.map(({ name, readOnly }) => [name, readOnly]),
+    [["b", true]],
+  );
+});
+
+test("a plugin's hook for Claude Code's WebSearch sees a search of the web", () => {
+  const [{ input, subjects }] = claudeInputs({ tool_name: "web_search", tool_input: { query: "a" } }, {});
+  assert.deepEqual([subjects[0], input.tool_name, input.tool_input], ["WebSearch", "WebSearch", { query: "a" }]);
 });
 
 test("a key of opencode.json that holds the wrong kind of value is named at start-up", async (t) => {

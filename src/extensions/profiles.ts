@@ -30,6 +30,9 @@ const USE_BY_MODE: Record<string, Profile["use"]> = { primary: "main", subagent:
 // user's `models` gives the name a meaning.
 const MODEL_ALIAS = /^(?:sonnet|opus|opusplan|haiku|fable|best)(?:\[1m\])?$/i;
 
+/** A line of frontmatter that limits what a profile may do. */
+const LIMIT_LINE = /^(?:tools|(?:dis)?allowed(?:T|[-_]t)ools|permission(?:s|Mode|[-_]mode)?):/m;
+
 const UNAPPLIED_FIELDS =
   "hooks mcp-servers max-turns memory isolation background initial-prompt temperature top-p steps max-steps";
 
@@ -53,7 +56,7 @@ function promptOf(body: string, skills: string[]): string {
 function build(definition: Definition, aliases: readonly string[]): Loaded<Profile> | Skipped {
   const { file, source, fields, description, body, isCut } = definition;
   // A profile whose frontmatter was not recognised would otherwise get every tool.
-  if (fields.size === 0 && /^(?:tools|disallowedTools|permission):/m.test(body)) {
+  if (fields.size === 0 && LIMIT_LINE.test(body)) {
     throw new Error('its frontmatter must come first, between two "---" lines');
   }
   if (fieldAsBoolean(fields.get("disable") ?? fields.get("disabled"))) return { skipped: "it is disabled" };
@@ -64,7 +67,7 @@ function build(definition: Definition, aliases: readonly string[]): Loaded<Profi
   const level = fieldAsText(fields.get("effort") ?? fields.get("reasoning-effort")).toLowerCase();
   const effort = EFFORTS.find((known) => known === level);
   const use = lookup(USE_BY_MODE, fieldAsText(fields.get("mode")).toLowerCase());
-  const permissionMode = fieldAsText(fields.get("permission-mode"));
+  const permissionMode = fieldAsText(fields.get("permission-mode")).toLowerCase();
   const skills = fieldAsWords(fields.get("skills"));
   const model = readModel(definition, aliases);
   const limits = readLimits(definition);
@@ -100,7 +103,7 @@ function build(definition: Definition, aliases: readonly string[]): Loaded<Profi
 }
 
 /** What the user's config says of profiles: the names under `models`, and `default_profile`. */
-export type ProfileSettings = { aliases?: readonly string[]; defaultProfile?: string };
+type ProfileSettings = { aliases?: readonly string[]; defaultProfile?: string };
 
 /** Returns the profiles in files, nearest first. A project's cannot take the place, and so shed the limits, of the user's default. */
 function writtenProfiles(project: ProjectLocation, report: Reporter, settings: ProfileSettings): Profile[] {
@@ -117,14 +120,11 @@ function writtenProfiles(project: ProjectLocation, report: Reporter, settings: P
     });
   const sources = sourcesOf(project, "agents", "config");
   const usersOwn = defaultProfile ? sources.filter(({ projectFolder }) => !projectFolder) : [];
-  return load(
-    sources,
-    report,
-    findByName(
-      load(usersOwn, () => {}),
-      defaultProfile,
-    ),
+  const usersDefault = findByName(
+    load(usersOwn, () => {}),
+    defaultProfile,
   );
+  return load(sources, report, usersDefault);
 }
 
 /** Returns every profile: the built-in ones, then those from files. A file replaces a built-in profile of its name. */

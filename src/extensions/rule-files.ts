@@ -33,12 +33,13 @@ export type RuleFile = Source & {
 };
 
 const MAX_LISTED_FILES = 200;
+const MAX_WILDCARDS = 6;
 // A glob ends at a comma, unless that is in braces.
 const GLOB = /(?:\{[^{}]*\}|[^,])+/g;
 
 function globsOf(field: FieldValue | undefined, { format }: SetupSource, top: string): RuleFile["globs"] {
   const written = [field ?? []].flat().join(",").match(GLOB) ?? [];
-  const globs = written.map((glob) => glob.replace(/^[\s"']*(\.?\/)?|[\s"']+$/g, "")).filter(Boolean);
+  const globs = written.map((glob) => glob.replace(/^[\s"']*(\.?\/)?|(?<![\s"'])[\s"']+$/g, "")).filter(Boolean);
   if (globs.length === 0) return undefined;
   // `*.md` is for any folder in Cursor, and only for the top one in Claude Code. A folder stands for all that is in it.
   const matcher = format === "cursor" ? pathMatcher : globMatcher;
@@ -90,9 +91,17 @@ function filesInFolder(source: SetupSource, root: string, reportFile: FileReport
   });
 }
 
+/** Whether Node can match a glob quickly. It writes out every choice in braces, and backtracks over the wildcards. */
+const isSimpleGlob = (glob: string): boolean =>
+  glob.length <= 500 && (glob.match(/\*+|,/g)?.length ?? 0) <= MAX_WILDCARDS && !/\{[^}]*\.\.|[!?*+@]\(/.test(glob);
+
 /** Returns the files that one entry of opencode's `instructions` names. */
 function listedFiles(entry: string, source: SetupSource, { root, env }: ProjectLocation): RuleFile[] | Skipped {
   if (/^https?:\/\//.test(entry)) return { skipped: "flash fetches no instructions" };
+  if (!isSimpleGlob(entry))
+    return {
+      skipped: `a glob may have 500 characters, ${MAX_WILDCARDS} stars and commas, and no range or pattern in brackets. Split it`,
+    };
   const glob = expandHome(entry, env);
   // A relative path in the user's own file names a file of the project's.
   const boundary = source.boundary ?? (isAbsolute(glob) ? undefined : root);

@@ -17,7 +17,7 @@ import {
   type Skipped,
   unappliedFields,
 } from "./definitions.ts";
-import { type Reporter, reporterFor } from "./diagnostics.ts";
+import { type FileReporter, type Reporter, reporterFor } from "./diagnostics.ts";
 import { fieldAsBoolean, fieldAsText, fieldAsWords, parseFrontmatter } from "./frontmatter.ts";
 import { type Format, type SetupSource, sourcesOf } from "./layouts.ts";
 import { isOpencodeConfig, readOpencodeConfig } from "./opencode.ts";
@@ -47,6 +47,7 @@ const HEAD_BYTES = KIB;
 const UNAPPLIED_FIELDS = "allowed-tools disallowed-tools model effort context agent hooks paths";
 const NOT_RUN_NOTE = "The shell commands that are marked with ! above have not been run. Run them first.";
 const MAX_LISTED_FILES = 50;
+const MAX_LISTED_FOLDERS = 50;
 
 const isMainFile = (name: string): boolean => name.toLowerCase() === "skill.md";
 
@@ -83,9 +84,13 @@ function build({ file: { name, real, folder }, source, fields, description }: De
 }
 
 /** Returns the folders that an opencode.json lists under `skills.paths`. */
-function foldersListedIn(source: SetupSource, { env }: ProjectLocation): SetupSource[] {
+function foldersListedIn(source: SetupSource, { env }: ProjectLocation, reportFile: FileReporter): SetupSource[] {
   const paths = [objectOf(readOpencodeConfig(source).skills).paths ?? []].flat().map(stringOf).filter(Boolean);
-  return paths.map((path) => ({ ...source, path: resolve(dirname(source.path), expandHome(path, env)) }));
+  if (paths.length > MAX_LISTED_FOLDERS)
+    reportFile(source.path, "warning", `only the first ${MAX_LISTED_FOLDERS} folders of "skills.paths" are read`);
+  return paths
+    .slice(0, MAX_LISTED_FOLDERS)
+    .map((path) => ({ ...source, path: resolve(dirname(source.path), expandHome(path, env)) }));
 }
 
 /** Returns one of the user's `skill_dirs`. A relative one is the project's, which need not have it. */
@@ -104,13 +109,14 @@ export function loadSkills(
   report: Reporter,
   { skillDirs = [] }: { skillDirs?: readonly string[] } = {},
 ): Skill[] {
+  const reportFile = reporterFor("skill", report);
   const folders = [
     ...sourcesOf(project, "skills", "config").flatMap((source) =>
-      isOpencodeConfig(source) ? foldersListedIn(source, project) : source,
+      isOpencodeConfig(source) ? foldersListedIn(source, project, reportFile) : source,
     ),
     ...skillDirs.flatMap((written) => configuredFolder(written, project)),
   ];
-  return loadDefinitions(folders, reporterFor("skill", report), { maxBytes: HEAD_BYTES, list: listSkillFolder, build });
+  return loadDefinitions(folders, reportFile, { maxBytes: HEAD_BYTES, list: listSkillFolder, build });
 }
 
 function describeFolder(folder: string): string {

@@ -19,6 +19,7 @@ const CLAUDE_TOOLS: Record<string, ClaudeTool> = {
   find_files: { names: ["Glob"] },
   grep: { names: ["Grep"] },
   fetch_url: { names: ["WebFetch"] },
+  web_search: { names: ["WebSearch"] },
   subagent: { names: ["Agent", "Task"], renames: { agent: "subagent_type" } },
   skill: { names: ["Skill"], renames: { name: "skill" } },
   todo_write: { names: ["TodoWrite"] },
