@@ -70,7 +70,12 @@ async function execute(argv: string[], input: string, options: HookOptions): Pro
   }
 }
 
-function parseResponse(event: HookEvent, { code, stdout, stderr }: HookOutput, redact: Redact = String): HookResponse {
+/** Reads what a hook asks for from its exit code and its output. */
+export function parseResponse(
+  event: HookEvent,
+  { code, stdout, stderr }: HookOutput,
+  redact: Redact = String,
+): HookResponse {
   function boundedText(value: Json | undefined, maxBytes = MAX_TEXT_BYTES): string {
     const { text, isCut } = excerpt(redact(stringOf(value).trim()), maxBytes);
     return isCut ? `${text} [cut]` : text;

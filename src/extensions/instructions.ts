@@ -87,7 +87,7 @@ const importPattern = () => /(?<![^\s(*])@((?:\\ |\S){0,1024}[\p{L}\p{N}_])/gu;
 const statIfAny = (path: string) => ignoreErrors(() => statSync(path, { throwIfNoEntry: false }));
 
 /** Returns the files that a text imports with `@path`. A word such as `@types/node` counts only if that file exists. */
-function importsOf(text: string, folder: string, env: Environment): string[] {
+export function importsOf(text: string, folder: string, env: Environment): string[] {
   if (!text.includes("@")) return [];
   const names = [...text.replace(CODE, " ").matchAll(importPattern())].map(([, name = ""]) =>
     name.replaceAll("\\ ", " "),

@@ -1,14 +1,21 @@
 import assert from "node:assert/strict";
 import { UsageError } from "../../src/base/errors.ts";
 import { isObject, parseJson } from "../../src/base/json.ts";
+import { loadCommands } from "../../src/extensions/commands.ts";
+import { parseResponse } from "../../src/extensions/hook-runner.ts";
+import { importsOf } from "../../src/extensions/instructions.ts";
+import { sourcesOf } from "../../src/extensions/layouts.ts";
 import { readPluginHooks } from "../../src/extensions/plugins/hooks.ts";
 import { readManifest } from "../../src/extensions/plugins/manifest.ts";
 import { pluginServers } from "../../src/extensions/plugins/servers.ts";
+import { loadProfiles } from "../../src/extensions/profiles.ts";
+import { ruleFilesOf } from "../../src/extensions/rule-files.ts";
+import { loadSkills } from "../../src/extensions/skills.ts";
 import { expandTemplate, expandWithCommands, splitBody } from "../../src/extensions/template.ts";
 import { loadServers } from "../../src/mcp/config.ts";
 import { fromClaudeRules, fromOpencodeRules, opencodePermissions } from "../../src/policy/foreign-rules.ts";
 import { createBox } from "../support/box.js";
-import { reshape, words } from "./inputs.js";
+import { anyText, reshape, words } from "./inputs.js";
 
 const box = createBox({ "commands/a.md": "A", "skills/b/SKILL.md": "B", "hooks.json": "{}" });
 
@@ -92,4 +99,106 @@ export const foreignRules = {
   sample: (random) => JSON.stringify(reshape(PERMISSIONS, random)),
   read: readRules,
   check: readRules,
+};
+
+/** Makes a function that saves a text as one file of a project, and gives `load` that project. */
+function loading(file, load) {
+  const own = createBox({ "a.md": "A" });
+  return (text) => {
+    own.write({ [file]: text });
+    return load(own.location);
+  };
+}
+
+const unheard = () => {};
+const ruleFilesIn = (project) =>
+  sourcesOf(project, "rules", "config").flatMap((source) => ruleFilesOf(source, project, unheard));
+
+const readProfile = loading(".claude/agents/mine.md", (project) =>
+  loadProfiles(project, unheard).find(({ path }) => path),
+);
+const TOOL_PIECES = [" ", "\n", ...words("Read Bash Bash(git*) mcp__a__b Agent(a,b) * , ( ) [ ] - : {a:true}")];
+
+/** A profile's lists of tools. */
+export const profile = {
+  pieces: TOOL_PIECES,
+  sample: ({ some }) =>
+    `---\ntools: ${some(TOOL_PIECES, 5).join("")}\ndisallowedTools: ${some(TOOL_PIECES, 2).join("")}\n---\nA`,
+  read: readProfile,
+  check: (text) => assert.ok((readProfile(text)?.rules ?? []).every(({ action }) => action !== "allow")),
+};
+
+const GLOB_PIECES = [" ", ...words("src/ **/ *.ts {a,b} { } [ ] , ! ./ ' \" \\")];
+const readRuleFile = loading(".cursor/rules/a.mdc", (project) =>
+  ruleFilesIn(project).map(({ globs }) => [globs?.matches(`${project.root}/src/a.ts`), globs?.matches("/src/a.ts")]),
+);
+
+/** The globs of a rule file. */
+export const ruleFile = {
+  pieces: GLOB_PIECES,
+  sample: ({ some }) => `---\nglobs: ${some(GLOB_PIECES, 8).join("")}\n---\nA`,
+  read: readRuleFile,
+  check: (text) => assert.ok(readRuleFile(text).every(([, isForOutside]) => !isForOutside)),
+};
+
+const OPENCODE = {
+  agent: { a: { prompt: "{file:a.md}", mode: "all", tools: { bash: false }, permission: { edit: "deny" } } },
+  command: { b: { template: "$1 {file:./a.md}", description: "B" } },
+  instructions: ["*.md", "{a,b}.md"],
+  skills: { paths: ["skills"] },
+};
+const readOpencode = loading("opencode.json", (project) => ({
+  definitions: [loadProfiles, loadCommands, loadSkills].flatMap((load) => load(project, unheard)),
+  files: ruleFilesIn(project),
+}));
+
+/** The agents, commands, skills and instructions of a project's opencode.json. */
+export const opencodeConfig = {
+  pieces: words('{file: } {a,b} {1..9} * *a +(a|aa) [ a.md null [] {} "" \\u0000 "__proto__":'),
+  sample: (random) => JSON.stringify(random.below(2) ? OPENCODE : reshape(OPENCODE, random)),
+  read: readOpencode,
+  check(text) {
+    const { definitions, files } = readOpencode(text);
+    assert.ok(definitions.every(({ name, description }) => name && typeof description === "string"));
+    assert.ok(
+      files.every(({ boundary }) => boundary),
+      "a project's file could lead outside it",
+    );
+  },
+};
+
+const IMPORT_PIECES = [" ", "\n", ...words("@hooks.json @ ` ``` ~~~ ( * \\ a")];
+// Only so much of an instruction file is read.
+const readImports = (text) => importsOf(text.slice(0, 16 * 1024), box.project, box.env);
+
+/** The `@path` imports of an instruction file. */
+export const imports = {
+  pieces: IMPORT_PIECES,
+  sample: ({ some }) => some(IMPORT_PIECES, 12).join(""),
+  read: readImports,
+  check: (text) => assert.equal(new Set(readImports(text)).size, readImports(text).length),
+  roundTrip(random) {
+    const text = anyText(random);
+    assert.deepEqual(readImports(`${text} @hooks.json.`), [box.path("hooks.json")]);
+    assert.deepEqual(readImports(`${text}\n\`\`\`\n@hooks.json\n\`\`\``), []);
+  },
+};
+
+const ANSWER = {
+  decision: "block",
+  reason: "No.",
+  hookSpecificOutput: { permissionDecision: "ask", additionalContext: "A" },
+};
+const readAnswer = (stdout, code = 0) => parseResponse("PreToolUse", { code, stdout, stderr: "" });
+
+/** What a hook prints. */
+export const hookAnswer = {
+  pieces: ["\n{", ...words('{ } " , null "deny" "continue":false, "systemMessage":')],
+  sample: (random) => JSON.stringify(reshape(ANSWER, random)),
+  read: readAnswer,
+  check(text) {
+    assert.ok(Object.values(readAnswer(text)).every((said) => Buffer.byteLength(said) < 9000));
+    assert.ok(readAnswer(text, 2).block, "what a hook prints took back its exit code of 2");
+  },
+  roundTrip: (random) => assert.equal(readAnswer(`log ${anyText(random)}\n${JSON.stringify(ANSWER)}`).block, "No."),
 };

@@ -25,7 +25,7 @@ import { profilePermissions } from "./profile-permissions.js";
 import { chat, gemini, messages, responses } from "./replies.js";
 import { schema } from "./schema.js";
 import { searchAnswers } from "./search.js";
-import { commandBody, foreignRules, plugin } from "./setups.js";
+import { commandBody, foreignRules, hookAnswer, imports, opencodeConfig, plugin, profile, ruleFile } from "./setups.js";
 import { shell } from "./shell.js";
 import { draft, sse, think } from "./streams.js";
 import { background, diffs, keybindings, vi } from "./terminal.js";
@@ -39,7 +39,7 @@ export const TARGETS = {
   ...{ profilePermissions, acpPrompt, acpLine },
   ...{ vi, keybindings, diffs, background },
   ...{ cron, cronCommand },
-  ...{ commandBody, foreignRules, plugin },
+  ...{ commandBody, foreignRules, plugin, profile, ruleFile, opencodeConfig, imports, hookAnswer },
   ...{ feishuFrame, chatEvents, chatText, channelsFile },
   ...{ mentions, pastedPaths },
   ...{ notes, noteAnswers, passages },
