@@ -96,6 +96,24 @@ function settlesWithin(promise: Promise<unknown>, limitMs: number): Promise<bool
   });
 }
 
+/**
+ * Returns a request with its text as a stream. `fetch` holds any other body until V8's next full collection, and the
+ * body of each round is the whole conversation.
+ */
+function withStreamedBody(request: HttpRequest): RequestInit & { duplex?: "half" } {
+  if (typeof request.body !== "string") return request;
+  const bytes = Buffer.from(request.body);
+  const headers = { ...request.headers, "content-length": String(bytes.length) };
+  const body = new ReadableStream({
+    pull(controller) {
+      controller.enqueue(bytes);
+      controller.close();
+    },
+  });
+  // Without "omit", Node 24.14 turns a 401 into a network error, since it cannot send a stream again with credentials.
+  return { ...request, headers, body, duplex: "half", credentials: "omit" };
+}
+
 /** Creates the pool for an origin. It throws a `ProviderError` if the proxy cannot be used. */
 export function createPool(origin: string, { loadAuthorities, ...options }: PoolOptions): Pool {
   /** Each settles when a connection that is busy becomes free, or has been waited for long enough. */
@@ -167,7 +185,7 @@ export function createPool(origin: string, { loadAuthorities, ...options }: Pool
     const progress: RequestProgress = {};
     try {
       const response = await fetch(url, {
-        ...request,
+        ...(options.keepAlive ? withStreamedBody(request) : request),
         // With both this and `redirect: "error"`, `fetch` keeps no copy of the body to send again.
         window: null,
         dispatcher: dispatcher && dispatcherForRequest(dispatcher, progress),

@@ -2,7 +2,11 @@
 // 4 s. For longer pauses, set CONNECTION_PAUSES to seconds, as in "6,15,30,60".
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
 import { test } from "node:test";
+import { createNetwork } from "../../src/llm/network.ts";
 import { createBox, KEY } from "../support/box.js";
 import { framesOf, running } from "../support/endpoint.js";
 import { needs } from "../support/needs.js";
@@ -24,4 +28,18 @@ test("five requests with pauses between them use one connection", needs("openssl
   assert.deepEqual([run.code, run.stdout], [0, "ok\n"], run.stderr);
   assert.equal(JSON.stringify(box.entries()).match(/round \d\\n/g)?.length, PAUSES.length);
   assert.deepEqual([server.posts.length, server.sockets.length], [PAUSES.length + 1, 1]);
+});
+
+test("a request gives its length in bytes, since some servers refuse a body in chunks", async (t) => {
+  const server = createServer(async (request, response) => {
+    const { "content-length": length, "transfer-encoding": encoding } = request.headers;
+    response.writeHead(401).end(JSON.stringify({ length, encoding, body: await text(request) }));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const network = createNetwork({});
+  t.after(() => network.close().then(() => server.close()));
+
+  const request = { method: "POST", headers: {}, body: "né 好", redirect: "error", signal: t.signal };
+  const response = await network.fetch(`http://127.0.0.1:${server.address().port}/`, request, { keepAlive: true });
+  assert.deepEqual([response.status, await response.json()], [401, { length: "7", body: "né 好" }]);
 });
