@@ -170,7 +170,7 @@ for (const [shell, start] of [
     if (shell === "zsh") terminal.enter("zsh -f");
     terminal.enter(`${start}eval "$(${quote(FLASH)} --completions ${shell})"; echo "ready $?"`);
     await terminal.waitFor(/ready 0/);
-    terminal.type("flash --effo\txh\t'fix it' --ima\tpic\t");
-    await terminal.waitFor(/flash --effort xhigh 'fix it' --image picture\.png/);
+    terminal.type("flash --effo\txh\t'fix it' --ima\tpic\t--output-s\tpic\t");
+    await terminal.waitFor(/flash --effort xhigh 'fix it' --image picture\.png --output-schema picture\.png/);
   });
 }

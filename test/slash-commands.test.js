@@ -112,3 +112,13 @@ test("short flags can be joined", async (t) => {
   assert.equal((await box.run(["-cp", "second"])).code, 0);
   assert.match(endpoint.requests[1].raw, /first.*second/);
 });
+
+test("an action's argument has a limit, so a stray paste is never saved in the config", async (t) => {
+  const { box, send } = await startSession(t, []);
+  const config = fs.readFileSync(box.configFile, "utf8");
+  for (const [name, limit] of Object.entries({ model: "1,000", "mcp add": "100,000" })) {
+    const { error } = await send({ type: "input", text: `/${name} ${"x".repeat(2 ** 20)}` });
+    assert.match(error.message, new RegExp(`takes up to ${limit} characters`));
+  }
+  assert.equal(fs.readFileSync(box.configFile, "utf8"), config);
+});

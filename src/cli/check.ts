@@ -8,6 +8,8 @@ import { print } from "./console.ts";
 import { type Launch, withProject } from "./launch.ts";
 import { EXIT } from "./result.ts";
 
+const LONGEST_TOPIC = "instructions";
+
 const STATUSES: Record<CheckResult["status"], { mark: string; code: number }> = {
   ok: { mark: "✓", code: EXIT.done },
   skipped: { mark: "-", code: EXIT.done },
@@ -33,7 +35,7 @@ export function runCheck(launch: Launch): Promise<number> {
   return withProject(launch, async (project) => {
     let code = EXIT.done;
     for await (const { status, topic, text } of allChecks(project)) {
-      print(`${STATUSES[status].mark} ${topic.padEnd(9)} ${text}\n`);
+      print(`${STATUSES[status].mark} ${topic.padEnd(LONGEST_TOPIC.length)} ${text}\n`);
       code = Math.max(code, STATUSES[status].code);
     }
     return code;

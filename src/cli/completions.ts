@@ -13,7 +13,11 @@ function choicesOf({ value }: Flag): readonly string[] {
 function zsh(): string {
   const specs = FLAG_TABLE.flatMap(([name, flag]) => {
     const action =
-      flag.value === "PATH" ? "_files" : choicesOf(flag).length > 0 ? `(${choicesOf(flag).join(" ")})` : " ";
+      flag.value === "PATH" || flag.value === "FILE"
+        ? "_files"
+        : choicesOf(flag).length > 0
+          ? `(${choicesOf(flag).join(" ")})`
+          : " ";
     const described = `[${flag.help.replace(/[[\]:\\]/g, "\\$&")}]${flag.value ? `:${name}:${action}` : ""}`;
     return spellingsOf(name, flag).map((spelling) => singleQuoted(`${flag.repeats ? "*" : ""}${spelling}${described}`));
   });

@@ -107,47 +107,42 @@ const FLAG_SHAPE = /^--?[a-z][\w-]*(=|$)/i;
 
 type GivenFlag = { name: string; flag: Flag; attachedValue?: string };
 
-function flagSpelled(spelling: string): GivenFlag | undefined {
+function flagSpelled(spelling: string, attachedValue?: string): GivenFlag | undefined {
   const row = FLAG_TABLE.find(([name, { short }]) => spelling === `--${name}` || (short && spelling === `-${short}`));
-  return row && { name: row[0], flag: row[1] };
+  return row && { name: row[0], flag: row[1], attachedValue };
 }
 
-/** Returns the flags in one word, such as `--model=x` or `-cp`, or undefined unless all of them are known. */
+/**
+ * Returns the flags in one word, such as `--model=x` or `-cp`, or undefined unless all of them are known. Node's
+ * `parseArgs` is no use here, since it would take the flag after a bare -p for its value.
+ */
 function flagsIn(word: string): GivenFlag[] | undefined {
   if (!FLAG_SHAPE.test(word)) return undefined;
-  // The usual word is one flag, and need not wait for `parseArgs` to load.
-  const whole = flagSpelled(word);
-  if (whole) return [whole];
-  // Word by word, since `parseArgs` would take the flag after a bare -p for its value.
-  const { tokens } = process.getBuiltinModule("node:util").parseArgs({ args: [word], strict: false, tokens: true });
-  const found: GivenFlag[] = [];
-  for (const token of tokens) {
-    if (token.kind !== "option") return undefined;
-    const given = flagSpelled(token.rawName);
-    if (!given) return undefined;
-    found.push({ ...given, attachedValue: token.value });
-  }
-  return found;
+  const [, long, value] = /^(--[^=]+)(?:=(.*))?$/s.exec(word) ?? [];
+  const found = long ? [flagSpelled(long, value)] : [...word.slice(1)].map((letter) => flagSpelled(`-${letter}`));
+  return found.every((given) => given !== undefined) ? found : undefined;
 }
 
 function readWords(argv: readonly string[]): Flags {
   const flags: Record<string, string | string[] | true> = {};
-  const promptWords: string[] = [];
-  const rest = [...argv];
+  let promptWords: string[] = [];
+  /** The words that are still to be read, with the next one last. */
+  const rest = argv.toReversed();
 
   function readFlag({ name, flag, attachedValue }: GivenFlag): void {
-    const [next = "--"] = rest;
+    const next = rest.at(-1) ?? "--";
     const takesNext = flag.value && attachedValue === undefined && next !== "--" && !flagsIn(next);
-    const given = takesNext ? rest.shift() : attachedValue;
-    const isBare = flag.mayBeBare && given === undefined;
-    if (!isBare) checkValue(name, flag, given);
-    const value = isBare ? "" : given;
+    const given = takesNext ? rest.pop() : attachedValue;
+    if (!flag.mayBeBare || given !== undefined) checkValue(name, flag, given);
+    const value = given ?? "";
     const earlier = flags[name];
-    flags[name] = flag.repeats ? [...(Array.isArray(earlier) ? earlier : []), value ?? ""] : (value ?? true);
+    if (Array.isArray(earlier)) earlier.push(value);
+    else if (flag.repeats) flags[name] = [value];
+    else flags[name] = flag.value ? value : true;
   }
 
-  for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
-    if (word === "--") promptWords.push(...rest.splice(0));
+  for (let word = rest.pop(); word !== undefined; word = rest.pop()) {
+    if (word === "--") promptWords = promptWords.concat(rest.splice(0).reverse());
     else if (!FLAG_SHAPE.test(word)) promptWords.push(word);
     else for (const given of flagsIn(word) ?? unknownFlag(word)) readFlag(given);
   }
@@ -190,7 +185,8 @@ export function parseFlags(argv: readonly string[]): Flags {
   if (flags.undo && flags["no-save"]) throw new UsageError("An undo has to be recorded, so drop --no-save.");
   if (flags.undo && (flags.print !== undefined || flags.prompt)) throw new UsageError("--undo takes no prompt.");
   if (flags.print && flags.prompt) throw new UsageError('Put the whole prompt in quotes: flash -p "like this".');
-  if (!/^[1-9]\d{0,8}$/.test(flags["max-rounds"] ?? "1")) throw new UsageError("--max-rounds must be 1 or more.");
+  if (!/^[1-9]\d{0,8}$/.test(flags["max-rounds"] ?? "1"))
+    throw new UsageError("--max-rounds must be 1 or more, in up to 9 digits.");
   return flags;
 }
 
@@ -198,13 +194,16 @@ export function parseFlags(argv: readonly string[]): Flags {
 export const wantsJson = (argv: readonly string[]): boolean =>
   argv.some((word, i) => /^--output-format=(stream-)?json$/.test(word.includes("=") ? word : `${word}=${argv[i + 1]}`));
 
+const HELP_COLUMN = 24;
+
 /** Returns the text of --help. */
 export function helpText(): string {
   const rows = FLAG_TABLE.map(([name, { short, value = "", label, help }]) => {
     const isChoice = typeof value !== "string";
     const called = isChoice ? (label ?? name.split("-").at(-1)?.toUpperCase()) : value;
     const usage = `${short ? `-${short}, ` : ""}--${name} ${called}`;
-    return `  ${usage.padEnd(23)} ${help}${isChoice ? `: ${value.join(", ")}` : ""}`;
+    const start = usage.length < HELP_COLUMN ? usage.padEnd(HELP_COLUMN) : `${usage}\n  ${" ".repeat(HELP_COLUMN)}`;
+    return `  ${start}${help}${isChoice ? `: ${value.join(", ")}` : ""}`;
   });
   return `flash, a coding agent for any OpenAI- or Anthropic-compatible endpoint
 

@@ -2,6 +2,7 @@
 
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
+import { escapeInvisible } from "../base/text.ts";
 import { EXIT } from "./result.ts";
 
 /** Asks for lines of text on the terminal. `secret` does not show what is typed. Ctrl+C ends flash. */
@@ -43,13 +44,13 @@ export function openQuestions(): Questions {
   return {
     line(prompt) {
       isMuted = false;
-      reader.setPrompt(prompt);
+      reader.setPrompt(escapeInvisible(prompt));
       reader.prompt(true);
       return next();
     },
     async secret(prompt) {
       isMuted = true;
-      process.stdout.write(prompt);
+      process.stdout.write(escapeInvisible(prompt));
       const value = await next();
       process.stdout.write(value ? "(received)\n" : "(none)\n");
       return value;

@@ -28,7 +28,7 @@ export function timeoutFlag({ timeout }: Flags): number | undefined {
 /** Returns the US dollars that --max-cost allows, if it is given. */
 export function maxCostFlag({ "max-cost": text }: Flags): number | undefined {
   if (text === undefined) return undefined;
-  const dollars = Number(/^\$?(\d{0,9}\.?\d+)$/.exec(text)?.[1]);
+  const dollars = Number(/^\$?(\d{1,9}|\d{0,9}\.\d+)$/.exec(text)?.[1]);
   if (!(dollars > 0)) throw new UsageError("--max-cost must be an amount of US dollars above 0, such as 0.50.");
   return dollars;
 }

@@ -68,7 +68,7 @@ test("an untrusted project's hook, server and model never start; --check says wh
   assert.deepEqual(state(), [false, false, "scripted"]);
   for (const line of [
     /^✓ instructions .*AGENTS\.md$/m,
-    /^- skill +.*\.agents\/skills\/a\.md: it is shadowed by/m,
+    /^- skill {8}\/.*\.agents\/skills\/a\.md: it is shadowed by/m,
     /^! hook +.*\.flashlite\/hooks: it is not trusted/m,
     /^! mcp +.*\.mcp\.json: it is not trusted/m,
     /^! settings +.*settings\.json: flash does not apply hooks \(PreToolUse\)/m,

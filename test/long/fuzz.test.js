@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { pathMatcher } from "../../src/base/glob.ts";
+import { parseFlags } from "../../src/cli/flags.ts";
 import { parseFrontmatter } from "../../src/extensions/frontmatter.ts";
 import { createCallCollector } from "../../src/llm/dialects/chat-calls.ts";
 import { nameMatcher } from "../../src/policy/classifier/globs.ts";
@@ -90,4 +91,8 @@ test("a backward range is text in a path, and also a class to a shell", () => {
 test("two stars before an escaped slash cross one folder or more, as in git", () => {
   const matches = pathMatcher("**\\/a", { asGit: true });
   assert.deepEqual(["a", "d/a", "d/e/a"].map(matches), [false, true, true]);
+});
+
+test("a prompt may have as many words as a command line can hold", () => {
+  assert.equal(parseFlags(["--", ...Array(200_000).fill("a")]).prompt.length, 399_999);
 });

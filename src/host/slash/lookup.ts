@@ -3,6 +3,7 @@
 import { ignoreErrors, UsageError } from "../../base/errors.ts";
 import { lstatIfExists } from "../../base/files.ts";
 import { nearest } from "../../base/suggest.ts";
+import { clip, plural } from "../../base/text.ts";
 import { BUILT_IN_SKILLS } from "../../extensions/built-in-skills.ts";
 import type { CommandOf } from "../commands.ts";
 import { ALL_FRONT_ENDS, FRONT_ENDS, type Limits, limitsFor, limitsOfCommands } from "../limits.ts";
@@ -12,6 +13,9 @@ import { parseSlash } from "../syntax.ts";
 import type { ActionCommand, PromptCommand, SlashCall, SlashCommand } from "./command.ts";
 import { skillPrompt } from "./prompts.ts";
 import { BUILT_IN_COMMANDS, OTHER_NAMES } from "./table.ts";
+
+const MAX_TEXT_CHARS = 100_000;
+const MAX_WORD_CHARS = 1000;
 
 // Never add to these three lists. A newer built-in gives way to the user's own command or skill of the same name, so that
 // an upgrade never changes what a name does.
@@ -120,7 +124,9 @@ export async function findCommand(
   const knownNames = [...builtIns, ...own].map((command) => command.name);
   const similar = nearest(name, knownNames);
   const hint = similar ? ` Did you mean "/${similar}"?` : "";
-  throw new UsageError(`There is no /${name}.${hint} ${FRONT_ENDS[source.limits.frontEnd].unknownCommandAdvice}`);
+  throw new UsageError(
+    `There is no /${clip(name, 100)}.${hint} ${FRONT_ENDS[source.limits.frontEnd].unknownCommandAdvice}`,
+  );
 }
 
 /** Lists the commands that work in a session, each under a name that reaches it. */
@@ -150,8 +156,9 @@ export async function listCommands(source: LookupSource): Promise<CommandInfo[]>
 /** Throws unless the command takes such an argument. A sentence that happens to start with a command must not run it. */
 export function checkArgument({ name, takes }: ActionCommand, argument: string): void {
   const fits = takes === "text" || (takes ? !/\s/.test(argument) : argument === "");
-  if (fits) return;
-  const wanted = takes?.word ?? "nothing after it";
+  const maxChars = takes === "text" ? MAX_TEXT_CHARS : MAX_WORD_CHARS;
+  if (fits && argument.length <= maxChars) return;
+  const wanted = fits ? `up to ${plural(maxChars, "character")}` : (takes?.word ?? "nothing after it");
   throw new HostError("bad_input", `/${name} takes ${wanted}. To send this as a message, drop the slash.`);
 }
 

@@ -53,8 +53,7 @@ export const usage: SlashHandler = async (_, { conversation, signal }) => {
 /** `/skills` lists the skills with their descriptions. */
 export const skills: SlashHandler = async (_, { project }) => {
   const loaded = (await project.promptExtensions()).skills;
-  if (loaded.length === 0)
-    throw new UsageError("There are no skills. Add one as .agents/skills/NAME/SKILL.md, and restart.");
+  if (loaded.length === 0) throw new UsageError("There are no skills. Add one as .agents/skills/NAME/SKILL.md.");
   return {
     type: "table",
     title: "Skills: /skill:NAME uses one",
