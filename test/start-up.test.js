@@ -37,10 +37,12 @@ const NEVER_AT_LAUNCH = [
   "agent/team/**",
   "agent/features/!(features).ts",
   "agent/gate/!(capture).ts",
+  "extensions/{commands,frontmatter,hooks,rule-files,skills}.ts",
   "extensions/plugins/!(installed).ts",
   "host/{mentions,schedules,setup,worktree}/**",
   "memory/!(paths.ts){,/**}",
   "policy/{classifier,shell}/**",
+  "policy/{judge,rules}.ts",
   "system/{git*,runner,shell}.ts",
   "tools/{editor,habits,notebook,patch,search}/**",
 ];
@@ -48,7 +50,7 @@ const NEVER_AT_LAUNCH = [
 test("an agent's one answer loads no other front end, no tool's work and no feature", async (t) => {
   const { box } = await scenario(t, [{ text: "ok" }]);
   assert.equal((await box.run(["--agent", "--auto", "-p", "hi"], { env: spying(box) })).stdout, "ok\n");
-  assertLoaded(box, 215, [...NEVER_AT_LAUNCH, "{render,tui}/**", "host/slash/**", "llm/dialects/{anthropic,gemini}*"]);
+  assertLoaded(box, 203, [...NEVER_AT_LAUNCH, "{render,tui}/**", "host/slash/**", "llm/dialects/{anthropic,gemini}*"]);
 });
 
 test("the REPL's first frame loads no engine", needs("tmux"), async (t) => {
