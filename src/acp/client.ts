@@ -26,7 +26,7 @@ export const textBlock = (text: string) => ({ type: "text", text });
 
 /** Returns Markdown that shows `text` exactly as it is, whatever fences it holds. */
 export function fenced(text: string, language = ""): string {
-  const longestRun = (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
+  const longestRun = (text.match(/`{3,}/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
   const fence = "`".repeat(longestRun + 1);
   return `${fence}${language}\n${text.replace(/\n$/, "")}\n${fence}`;
 }

@@ -100,7 +100,7 @@ function listedFiles(entry: string, source: SetupSource, { root, env }: ProjectL
   if (/^https?:\/\//.test(entry)) return { skipped: "flash fetches no instructions" };
   if (!isSimpleGlob(entry))
     return {
-      skipped: `a glob may have 500 characters, ${MAX_WILDCARDS} stars and commas, and no range or pattern in brackets. Split it`,
+      skipped: `a glob may have 500 characters, ${MAX_WILDCARDS} stars and commas, and nothing like {1..9} or +(a|b). Split it`,
     };
   const glob = expandHome(entry, env);
   // A relative path in the user's own file names a file of the project's.
