@@ -1,11 +1,12 @@
 // Turns unified diffs and code into coloured lines for the page, with the highlighter and the word diff that the REPL uses.
 
 import { hash } from "node:crypto";
-import { escapeControls } from "../base/text.ts";
+import { escapeControls, positionsOf } from "../base/text.ts";
 import type { ChangedFile } from "../host/repository.ts";
 import { pairLines, type Range } from "../render/changed-words.ts";
 import { createHighlighter, type Highlighter, languageOf } from "../render/highlight.ts";
-import type { DiffFile, DiffLine, Hunk, Piece } from "./protocol.ts";
+import { LIMITS } from "./limits.ts";
+import type { DiffFile, DiffLine, Hunk, Piece, Review } from "./protocol.ts";
 
 /** A longer line is cut, and a file with more lines is neither coloured nor compared word by word. */
 const MAX_LINE_CHARS = 5000;
@@ -126,15 +127,15 @@ function noteOf({ patch = "", omitted, status }: ChangedFile, hasHunks: boolean)
 }
 
 /** Returns a name for a file's diff, which changes whenever the diff does. */
-export const versionOf = ({ path, omitted, patch }: ChangedFile): string =>
+const versionOf = ({ path, omitted, patch }: ChangedFile): string =>
   hash("sha1", `${path}\0${omitted}\0${patch}`).slice(0, 16);
 
 /** Lays out one file's diff. */
-export function layOutFile(file: ChangedFile): DiffFile {
+export function layOutFile(file: ChangedFile, mayColour = true): DiffFile {
   const { path, from, status, patch = "" } = file;
   const hunks = readHunks(patch);
   const lines = hunks.flatMap((hunk) => hunk.lines);
-  const isPlain = lines.length > MAX_COLOURED_LINES;
+  const isPlain = !mayColour || lines.length > MAX_COLOURED_LINES;
   if (!isPlain) for (const hunk of hunks) markChangedWords(hunk.lines);
   return {
     path,
@@ -146,6 +147,27 @@ export function layOutFile(file: ChangedFile): DiffFile {
     note: noteOf(file, hunks.length > 0),
     version: versionOf(file),
   };
+}
+
+/**
+ * Lays out the files of a review, apart from those whose versions are `known` to the page. A line that is laid out takes
+ * many times the memory of its text. So past the limits the largest files, which are often generated, are left plain or
+ * left out.
+ */
+export function layOutReview(all: readonly ChangedFile[], known: ReadonlySet<string>): Omit<Review, "notes"> {
+  const review: Omit<Review, "notes"> = { files: [], unchanged: [] };
+  let [chars, lines] = [0, 0];
+  for (const given of all.toSorted((a, b) => (a.patch?.length ?? 0) - (b.patch?.length ?? 0))) {
+    const { patch = "" } = given;
+    const ownLines = positionsOf(patch, "\n").length;
+    const fits = lines + ownLines <= LIMITS.reviewLines;
+    if (fits) [chars, lines] = [chars + patch.length, lines + ownLines];
+    const file: ChangedFile = fits ? given : { ...given, patch: undefined, omitted: "over_limit" };
+    const version = versionOf(file);
+    if (known.has(version)) review.unchanged.push(version);
+    else review.files.push(layOutFile(file, chars <= LIMITS.colouredChars));
+  }
+  return review;
 }
 
 /** Lays out a tool call's diff, or a proposed one. It may cover several files, each after a line that names it. */

@@ -14,4 +14,7 @@ export const LIMITS = {
   idleMs: 60_000,
   sessionIdChars: 200,
   historyMessages: 1000,
+  /** Of the diffs in one review, how many lines the page is sent, and how many characters are coloured. */
+  reviewLines: 200_000,
+  colouredChars: 2_000_000,
 };

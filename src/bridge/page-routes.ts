@@ -4,7 +4,7 @@ import { list, object, optional, string } from "../base/schema.ts";
 import { COMMAND_SCHEMA } from "../host/commands.ts";
 import { resultOf } from "../host/replies.ts";
 import type { ChangedFile } from "../host/repository.ts";
-import { colourCode, layOutDiff, layOutFile, versionOf } from "./diff-layout.ts";
+import { colourCode, layOutDiff, layOutReview } from "./diff-layout.ts";
 import { HttpError, readBody } from "./http.ts";
 import type { LiveSession } from "./live-session.ts";
 import type { BridgeInfo, Review } from "./protocol.ts";
@@ -45,9 +45,7 @@ async function changes(exchange: Exchange): Promise<Review> {
   const { files, notes = [] }: { files: ChangedFile[]; notes?: string[] } = sessionId
     ? await sessionChanges(watched(exchange, sessionId))
     : await exchange.repositories.withOpen(repo, ({ project }) => project.readChanges(wholeFiles));
-  const known = new Set(versions);
-  const { had = [], fresh = [] } = Object.groupBy(files, (file) => (known.has(versionOf(file)) ? "had" : "fresh"));
-  return { files: fresh.map(layOutFile), unchanged: had.map(versionOf), notes };
+  return { ...layOutReview(files, new Set(versions)), notes };
 }
 
 /** The routes, by method and path. */

@@ -220,6 +220,17 @@ test("a hunk that starts inside a block comment is coloured as one, and a produc
   assert.deepEqual(rolesOf("  * this.size;", "const a"), ["keyword", "keyword"]);
 });
 
+test("a review leaves its largest files plain, and then out, and keeps the rest as they were", withGit, async () => {
+  const box = await selected({ "kept.txt": LINES });
+  box.write({ "small.js": "1;\n", "wide.js": `${"1;".repeat(100)}\n`.repeat(11_000), "rows.js": "1\n".repeat(1e6) });
+  const { files } = (await bridge.post("/page/changes", { repo: box.project })).body;
+  const shown = files.map(({ path, hunks, note }) => [path, note ?? hunks[0].lines[0].pieces.length]);
+  assert.deepEqual(Object.fromEntries(shown), { "small.js": 2, "wide.js": 1, "rows.js": "Too large to show." });
+  const versions = files.map(({ version }) => version);
+  const again = (await bridge.post("/page/changes", { repo: box.project, versions })).body;
+  assert.deepEqual([again.files, again.unchanged], [[], versions]);
+});
+
 test("the diff hides keys, names what it leaves out, and works before the first commit", withGit, async () => {
   const box = createBox({ "secret.txt": "hidden\n", "key.txt": `${KEY}\n`, "big.txt": "x".repeat(4 * 1024 ** 2 + 1) });
   git(box, "init", "-q");

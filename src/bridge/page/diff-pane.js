@@ -76,8 +76,9 @@ export function createDiffPane({ repo, comments, isSplit, accepts, onViewed }) {
     },
     async wholeFile({ path, from }) {
       const { files } = await request("/page/changes", { repo, wholeFiles: from ? [path, from] : [path] });
-      const lines = files.find((file) => file.path === path)?.hunks.flatMap((hunk) => hunk.lines);
-      if (!lines?.length) throw new Error(`${path} has no uncommitted change, so its other lines cannot be shown.`);
+      const { hunks = [], note = "It has no uncommitted change." } = files.find((file) => file.path === path) ?? {};
+      const lines = hunks.flatMap((hunk) => hunk.lines);
+      if (lines.length === 0) throw new Error(`The other lines of ${path} cannot be shown. ${note}`);
       return lines.filter(({ sign }) => sign !== "-");
     },
     select(path, row, side) {
