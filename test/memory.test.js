@@ -275,3 +275,13 @@ test("damaged notes are set aside and reported, and a newer format is left alone
   assert.match(s.notices().at(-1), /No notes were recalled.*newer flash/);
   assert.equal(fs.readFileSync(file, "utf8"), newer);
 });
+
+test("a file of notes that an edit has made huge is refused, or searched in part", async (t) => {
+  const s = await memorySession(t);
+  const firstLine = "<!-- flash notes, format 1 -->\n";
+  putNotes(s.box, firstLine + "## a\n".repeat(50_001));
+  assert.match(await s.refusal("/memory save More."), /over 50,000 headings. Shorten it/);
+  putNotes(s.box, `${firstLine}alpaca ${"go ".repeat(40_000)}zebra`);
+  assert.match((await s.slash("/memory search alpaca")).text, /alpaca go/);
+  assert.match((await s.slash("/memory search zebra")).text, /No note matches/);
+});

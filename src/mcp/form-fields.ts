@@ -11,7 +11,7 @@ import {
   stringOf,
 } from "../base/json.ts";
 import { schemaViolations } from "../base/json-schema.ts";
-import { oneLine } from "../base/text.ts";
+import { clip, oneLine } from "../base/text.ts";
 
 /** One of the values that a field offers. */
 type FieldOption = { label: string; value: Json };
@@ -30,6 +30,7 @@ export type Field = {
 const MAX_FIELDS = 50;
 const MAX_OPTIONS = 300;
 const MAX_LABEL_CHARS = 100;
+const MAX_SHOWN_VALUE_CHARS = 4000;
 
 const isDate = (text: string): boolean => new Date(text).toJSON()?.slice(0, 10) === text;
 const TIME = /^T([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
@@ -123,5 +124,5 @@ export function valueOfText({ schema }: Field, text: string): Json {
 export function describeValue({ value, options, isRequired }: Field): string {
   if (value === undefined) return isRequired ? "(required)" : "(not set)";
   const labelOf = (item: Json) => options?.find((option) => option.value === item)?.label ?? textOf(item);
-  return (Array.isArray(value) ? value : [value]).map(labelOf).join(", ") || "(none)";
+  return clip([value].flat().map(labelOf).join(", "), MAX_SHOWN_VALUE_CHARS) || "(none)";
 }

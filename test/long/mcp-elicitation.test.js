@@ -28,6 +28,11 @@ const elicit = async (call, elicitation, caller) =>
   JSON.parse((await call("s__elicit", { elicitation }, NEVER, caller)).text.split("\n")[0]);
 
 describe("forms", () => {
+  test("a huge default does not flood the question", async () => {
+    const { content, asked } = await fill(form({ a: { type: "string", default: "x".repeat(100_000) } }), ["Send"]);
+    assert.deepEqual([content.a.length, asked[0].options[2].length], [100_000, "a: ".length + 4000]);
+  });
+
   test("defaults are shown and sent, and one that breaks its own schema is dropped", async () => {
     const { content, asked } = await fill(
       form({

@@ -8,6 +8,8 @@ import { ALWAYS_TAG, type ScopedNote } from "./notes.ts";
 
 const MAX_RELEVANT = 5;
 const MAX_PROMPT_CHARS = 4000;
+/** Only a note that was typed or pasted into its file can be longer. */
+const MAX_SEARCHED_CHARS = 100_000;
 /** Among at least this many notes, scores are telling enough to leave out those that are far below the best. */
 const NOTES_FOR_CUTOFF = 20;
 const CUTOFF_SHARE = 0.3;
@@ -18,7 +20,8 @@ function rankNotes(notes: readonly ScopedNote[], terms: readonly string[], limit
     const termsFor = createTermWriter();
     const add = index.prepare("INSERT INTO terms (rowid, text) VALUES (?, ?)");
     index.exec("BEGIN");
-    for (const [at, { id, text, tags }] of notes.entries()) add.run(at, `${id} ${termsFor([text, ...tags].join(" "))}`);
+    for (const [at, { id, text, tags }] of notes.entries())
+      add.run(at, `${id} ${termsFor([...tags, text].join(" ").slice(0, MAX_SEARCHED_CHARS))}`);
     return rankByWords(index, terms, limit).ranked.flatMap(({ id, score }) => {
       const note = notes[id];
       return note ? { note, score } : [];

@@ -14,6 +14,8 @@ import { stampOf } from "../stamp.ts";
 import { formatNotes, NOTES_VERSION, type Note, type ParsedNotes, parseNotes } from "./format.ts";
 
 const MAX_FILE_MIB = 64;
+/** flash saves far fewer notes than this, so only an edit can pass it. */
+const MAX_HEADINGS = 50_000;
 const LOCK_WAIT_MS = 20_000;
 
 /** Returns the date of a moment where the user is, as YYYY-MM-DD. */
@@ -24,8 +26,11 @@ function readNotesFile(file: string): ParsedNotes {
   let parsed: ParsedNotes;
   try {
     const bytes = readUpTo(file, MAX_FILE_MIB * 1024 * 1024);
-    if (!bytes) throw new Error(`it is over ${MAX_FILE_MIB} MiB`);
-    parsed = parseNotes(decodeFile(bytes)?.text ?? decodeUnicode(bytes, UTF8), localDateOf(statSync(file).mtime));
+    if (!bytes) throw new Error(`it is over ${MAX_FILE_MIB} MiB. Shorten it`);
+    const text = decodeFile(bytes)?.text ?? decodeUnicode(bytes, UTF8);
+    if (text.split(/[\r\n]##\s/, MAX_HEADINGS + 2).length > MAX_HEADINGS + 1)
+      throw new Error(`it has over ${plural(MAX_HEADINGS, "heading")}. Shorten it`);
+    parsed = parseNotes(text, localDateOf(statSync(file).mtime));
   } catch (error) {
     if (codeOf(error) === "ENOENT") return { version: NOTES_VERSION, notes: [], isDamaged: false };
     throw new UsageError(`Cannot read ${file}: ${reasonOf(error)}.`);
