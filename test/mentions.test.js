@@ -172,3 +172,11 @@ test("a paste that is only paths has its images loaded, under the deny rules", a
   assert.match((await read("secret.png")).error.message, /Cannot attach secret\.png/);
   assert.match((await read(`'${SHOT}' `.repeat(5))).error.message, /at most 4 images/);
 });
+
+test("a huge prompt is read for mentions in bounded memory", () => {
+  assert.equal(mentionsIn(Array.from({ length: 6000 }, (_, i) => `@f${i}`).join(" ")).length, 5000);
+  assert.deepEqual(
+    mentionsIn(`@${"x".repeat(10_000_000)} @b`).map(({ length }) => length),
+    [4096, 1],
+  );
+});

@@ -1,5 +1,9 @@
 // How a typed line marks a slash command, a shell command and a mention of a file.
 
+const MAX_MENTION_CHARS = 4096;
+/** Far more than a prompt may have. It only bounds the memory that a huge text takes. */
+const MAX_MENTIONS_READ = 5000;
+
 /** A name and its argument. A path such as /usr/bin/env does not match, and is the start of a prompt. */
 const slashCommandPattern = () => /^\s*\/([\p{L}\p{M}\p{N}_:.+-]+)(?:\s+(.*\S)?\s*)?$/su;
 
@@ -11,14 +15,16 @@ const MENTION_START = `(?<![^\\s([{"'${EAST_ASIAN}])@`;
 // Only ASCII blanks end a name: macOS puts a narrow space in those of screenshots. A lone surrogate is a folded paste.
 const BARE_CHARACTER = `\\\\[^\\n\\p{Cs}]|(?!${MENTION_START.replace(`([{"'`, "")})[^ \\t\\r\\n\\\\"\`\\p{Cs}]`;
 const mentionPattern = () =>
-  new RegExp(`${CODE.source}|${MENTION_START}(?:"(?<quoted>[^"\\n]+)"|(?<bare>(?:${BARE_CHARACTER})+))`, "gu");
+  new RegExp(
+    `${CODE.source}|${MENTION_START}(?:"(?<quoted>[^"\\n]+)"|(?<bare>(?:${BARE_CHARACTER}){1,${MAX_MENTION_CHARS}}))`,
+    "gu",
+  );
 const openMentionPattern = () =>
   new RegExp(`${MENTION_START}(?:"(?<quoted>[^"\\n\\p{Cs}]*)|(?<bare>(?:${BARE_CHARACTER})*))$`, "u");
 const CLOSING_PUNCTUATION = ".,;:!?)]}'…。，、；：！？";
 /** Where a name may end inside a mention: at other scripts' punctuation and spaces, at `'s`, or at a line number. */
 const possibleEndPattern = () =>
   new RegExp(`(?![\\0-\\x7f])[\\p{P}\\p{Z}]|(?<=\\w)[${EAST_ASIAN}]|'s$|[:#]L?\\d+(?:[-:]L?\\d+)?$`, "gu");
-const MAX_MENTION_CHARS = 4096;
 const MAX_READINGS = 10;
 
 /** Splits a line such as `/title My work` into its name and argument. Returns undefined if it has no such form. */
@@ -55,10 +61,12 @@ function withoutClosingPunctuation(path: string): string {
 /** Returns what follows the `@` of each mention in a text, in order, whether or not it names anything. */
 export function mentionsIn(text: string): string[] {
   if (!text.includes("@")) return [];
-  const names = [...text.matchAll(mentionPattern())].map(
-    ({ groups }) => groups?.quoted ?? unescapePath(withoutClosingPunctuation(groups?.bare ?? "")),
-  );
-  return [...new Set(names)].filter((name) => name !== "");
+  const names = new Set<string>();
+  for (const { groups } of text.matchAll(mentionPattern())) {
+    const name = groups?.quoted ?? unescapePath(withoutClosingPunctuation(groups?.bare ?? ""));
+    if (name && names.add(name).size === MAX_MENTIONS_READ) break;
+  }
+  return [...names];
 }
 
 /** Returns the names that a mention may mean, longest first: the whole of it, and each start that other text may follow. */
