@@ -8,19 +8,15 @@ import { ProviderError } from "./errors.ts";
 import { dialectFor, HOSTS, hostOf } from "./hosts.ts";
 import { type Connection, readText, sendHttpRequest } from "./http.ts";
 import { LOCAL_WINDOWS } from "./local-servers.ts";
+import { tokenLimitOf } from "./parts.ts";
 import type { Dialect, ModelInfo, ModelListing } from "./types.ts";
 
 const MAX_PAGES = 20;
 const WINDOW_FIELDS = ["max_input_tokens", "context_length", "context_window", "max_model_len", "max_context_length"];
 
-function positive(value: Json | undefined): number | undefined {
-  const number = numberOf(value);
-  return number !== undefined && number > 0 ? number : undefined;
-}
-
 /** Reads a price, which may be a number in quotes. A negative one means that it is not known. */
 function priceOf(value: Json | undefined): number | undefined {
-  const price = Number(value ?? Number.NaN);
+  const price = numberOf(typeof value === "string" ? Number.parseFloat(value) : value) ?? -1;
   return price >= 0 ? price : undefined;
 }
 
@@ -76,11 +72,12 @@ function isTextOnly({ architecture, capabilities }: JsonObject): boolean {
   return Array.isArray(inputs) ? !inputs.includes("image") : (vision ?? objectOf(image_input).supported) === false;
 }
 
-function modelInfoOf(entry: JsonObject): ModelInfo {
+/** Reads one entry of a list of models. */
+export function modelInfoOf(entry: JsonObject): ModelInfo {
   return {
     id: stringOf(entry.id),
-    contextWindow: WINDOW_FIELDS.map((field) => positive(entry[field])).find(Boolean),
-    maxOutputTokens: positive(
+    contextWindow: WINDOW_FIELDS.map((field) => tokenLimitOf(entry[field])).find(Boolean),
+    maxOutputTokens: tokenLimitOf(
       objectOf(entry.top_provider).max_completion_tokens ?? entry.max_completion_tokens ?? entry.max_tokens,
     ),
     thinking: thinkingOf(objectOf(entry.capabilities)),
@@ -104,8 +101,8 @@ async function addLocalWindows(
   for (const model of models) {
     const window = server.read(body, model.id);
     if (!window) continue;
-    const loaded = positive(window.loaded);
-    model.contextWindow ??= loaded ?? positive(window.most);
+    const loaded = tokenLimitOf(window.loaded);
+    model.contextWindow ??= loaded ?? tokenLimitOf(window.most);
     model.localWindow = { isLoaded: loaded !== undefined, howToRaise: server.howToRaise };
   }
 }

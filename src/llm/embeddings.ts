@@ -17,7 +17,8 @@ type EmbeddingApi = {
   vectorsIn(reply: JsonObject): (Json | undefined)[];
 };
 
-const APIS: Record<"openai" | "gemini", EmbeddingApi> = {
+/** How each API is asked, and answers. */
+export const EMBEDDING_APIS: Record<"openai" | "gemini", EmbeddingApi> = {
   openai: {
     route: () => "/embeddings",
     body: (texts, { model, dimensions }) => ({ model, input: [...texts], dimensions }),
@@ -56,7 +57,7 @@ const isTooLarge = ({ kind, message, details }: ProviderError): boolean =>
 async function send(connection: Connection, texts: readonly string[], request: EmbeddingRequest): Promise<number[][]> {
   const { model, use } = request;
   const name = dialectFor(connection.endpoint, model) === "gemini" ? "gemini" : "openai";
-  const api = APIS[name];
+  const api = EMBEDDING_APIS[name];
   const body = JSON.stringify(api.body(texts, request));
   const dialect = await loadDialect(name);
   // A slow `api_key_command` must not use up the endpoint's time.

@@ -71,6 +71,9 @@ const GEMINI: ImageApi = {
   },
 };
 
+/** How each API is asked, and answers. */
+export const IMAGE_APIS = { openai: OPENAI, gemini: GEMINI };
+
 /**
  * Returns the bytes of the image, which are not checked, or the address that they are at. It is not tried again after a
  * failure, since that may cost twice. Throws a `ProviderError` if there is no image.
@@ -80,9 +83,9 @@ export async function requestImage(
   request: ImageRequest,
   signal: AbortSignal,
 ): Promise<Buffer | ImageLink> {
-  const isGemini = dialectFor(connection.endpoint, request.model) === "gemini";
-  const api = isGemini ? GEMINI : OPENAI;
-  const dialect = await loadDialect(isGemini ? "gemini" : "openai");
+  const name = dialectFor(connection.endpoint, request.model) === "gemini" ? "gemini" : "openai";
+  const api = IMAGE_APIS[name];
+  const dialect = await loadDialect(name);
   const { chunks } = await sendHttpRequest(connection, { ...api.request(request), dialect, signal });
   const body = Buffer.concat(await Array.fromAsync(chunks)).toString();
   const { data, url, remark } = api.read(objectOf(parseJson(body)));

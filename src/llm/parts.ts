@@ -19,6 +19,10 @@ export function argumentsOf(call: ToolCall): JsonObject | undefined {
 /** Returns an image as a `data:` URL. */
 export const dataUrl = (image: Image): string => `data:${image.mediaType};base64,${image.data}`;
 
+/** Reads a limit from a list of models. Anything but a whole number above zero means that it is not known. */
+export const tokenLimitOf = (value: unknown): number | undefined =>
+  typeof value === "number" && Number.isSafeInteger(value) && value > 0 ? value : undefined;
+
 /** Returns a new usage with every count at zero. */
 export const emptyUsage = (): Usage => ({ input: 0, output: 0, cacheRead: 0, cacheWrite: 0 });
 

@@ -56,9 +56,9 @@ function lowerOutputLimit(message: string, sent: Sent): Suggestion[] {
   }));
 }
 
-function affordableLimit(message: string): Suggestion[] {
+function affordableLimit(message: string, sent: Sent): Suggestion[] {
   const maxOutputTokens = findNumber(message, ["afford\\D{0,12}#"]) ?? 0;
-  if (maxOutputTokens < MIN_AFFORDABLE_TOKENS) return [];
+  if (maxOutputTokens < MIN_AFFORDABLE_TOKENS || maxOutputTokens >= sent.outputTokens) return [];
   const change = `asks for at most ${maxOutputTokens} output tokens, which is all that the account's credit covers`;
   return [{ quirks: { maxOutputTokens }, change, isTemporary: true }];
 }

@@ -1,8 +1,9 @@
 // Where Gemini's API is on a server, and how its list of models is read. The same API is served in two places: the
 // Gemini API, which takes a key, and Vertex AI, which takes a key or a project's access token.
 
-import { type JsonObject, numberOf, objectsOf, stringOf } from "../../base/json.ts";
+import { type JsonObject, objectsOf, stringOf } from "../../base/json.ts";
 import type { Endpoint } from "../../config/endpoint.ts";
+import { tokenLimitOf } from "../parts.ts";
 import type { AuthStyle, ModelInfo, ModelListing } from "../types.ts";
 
 const VERTEX_HOST = /(^|-)aiplatform(\.\w+\.rep)?\.googleapis\.com$/;
@@ -46,8 +47,8 @@ function canChat({ name, supportedGenerationMethods: methods }: JsonObject): boo
 
 const modelInfoOf = (entry: JsonObject): ModelInfo => ({
   id: bareId(stringOf(entry.name)),
-  contextWindow: numberOf(entry.inputTokenLimit) || undefined,
-  maxOutputTokens: numberOf(entry.outputTokenLimit) || undefined,
+  contextWindow: tokenLimitOf(entry.inputTokenLimit),
+  maxOutputTokens: tokenLimitOf(entry.outputTokenLimit),
 });
 
 /** The list of models, in the Gemini API and on Vertex. */
