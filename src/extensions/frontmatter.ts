@@ -26,7 +26,8 @@ const CLOSING = /^(?:---+|\.\.\.)[ \t]*$/m;
 const KEY = /^\s*["']?(\w[\w-]*)["']?\s*:/;
 const NESTED_KEY = /^(?:"[^"]*"|'[^']*'|\w+\([^()]*\)|\S+):(?:\s|$)/;
 const NESTED_ENTRY = /^("[^"]*"|'[^']*'|.+?):(?:\s+|$)/;
-const FLOW_TOKEN = /"(?:[^"\\]|\\.)*"|'[^']*'|[{},]|[^\s{},:][^{},:]*/g;
+const FLOW_TOKEN =
+  /\[(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^[\]"'])*\](?=\s*[,}])|"(?:[^"\\]|\\.)*"|'[^']*'|[{},]|[^\s{},:][^{},:]*/g;
 const MAX_DEPTH = 3;
 const SIMPLE_VALUE = /^\w[^#]*$/;
 const BULLET = /^[-*](?:\s|$)/;
@@ -118,7 +119,8 @@ function flowMap(tokens: Iterator<string, undefined>, onRepeat: () => void, dept
     if (key === ",") continue;
     const value = tokens.next().value ?? "";
     const isMap = value === "{" && depth < MAX_DEPTH;
-    entries.push([parseScalar(key.trim()), isMap ? flowMap(tokens, onRepeat, depth + 1) : parseScalar(value.trim())]);
+    const plain = (value.startsWith("[") && inlineList(value)) || parseScalar(value.trim());
+    entries.push([parseScalar(key.trim()), isMap ? flowMap(tokens, onRepeat, depth + 1) : plain]);
   }
   return mapOf(entries, onRepeat);
 }

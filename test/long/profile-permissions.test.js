@@ -44,6 +44,12 @@ test("each way to write permissions decides the calls", async (t) => {
   const [LS, ECHO] = [running("ls -a"), running("echo hi")];
   for (const [fields, mode, steps, expected] of [
     ["permissions: {shell: ask}", "auto", [TOUCH, WRITE], "asked ok"],
+    [
+      'permissions: {deny: ["read_file(a.txt)", shell(ls *)], ask: [shell]}',
+      "auto",
+      [READ, LS, ECHO],
+      "denied denied asked",
+    ],
     ["permissions:\n  run_command: deny\n  write_file: ask", "auto", [TOUCH, WRITE, READ], "denied asked ok"],
     ["permissions: {edit: deny, write: deny}", "auto", [READ, EDIT, WRITE, REMOVE], "ok denied denied denied"],
     ["permissions: {Bash: allow, edit_file: Allow}", "ask", [TOUCH, READ, EDIT, WRITE], "ok ok ok asked"],
