@@ -223,6 +223,8 @@ describe("a file denied for reading", () => {
       findings.map(({ severity }) => severity),
       ["may break a rule"],
     );
+    const withManyRules = { ...createSystemView(policy), isGuarded: system.isGuarded, guardCount: 3_000_000 };
+    assert.equal(classify("grep -r x keys", box.project, withManyRules)[0].findings[0].severity, "may break a rule");
   });
 
   test("is guarded where the links in its rule lead, and under a name with brackets", async () => {

@@ -233,6 +233,13 @@ test("a pattern that can never match stops a deny rule, and only warns in an all
   }
 });
 
+test("a rule stands for few patterns, and a file gets few warnings", () => {
+  const list = Array.from({ length: 100 }, (_, i) => `.a${i}`);
+  assert.throws(() => readPermissions({ deny: [`read_file(${list})`] }, "a", String), /a rule of its own/);
+  const box = createBox({ ".flashlite/config.json": JSON.stringify(Object.fromEntries(list.map((key) => [key, 1]))) });
+  assert.equal(loadProjectConfig(box.project, String).warnings.length, 20);
+});
+
 test("an allow rule is never taken to mean more than it says", () => {
   const allow = ["Bash(touch *)", "run_command(touch:*)", "run_command({touch,rm} *)", "run_command(a *, touch *)"];
   assert.equal(judgeIn(box, { mode: "ask", permissions: { allow } })("touch a").verdict, "ask");

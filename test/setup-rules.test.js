@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { readForeignSettings } from "../src/extensions/foreign-settings.ts";
 import { sourcesOf } from "../src/extensions/layouts.ts";
 import { loadProfiles } from "../src/extensions/profiles.ts";
+import { fromOpencodeRules, opencodePermissions } from "../src/policy/foreign-rules.ts";
 import { writeFiles } from "./support/box.js";
 import { createGate } from "./support/gate.js";
 import { openBox } from "./support/host.js";
@@ -128,4 +129,13 @@ test("a repeated key in another agent's settings is named, since it hides a deny
   const { location } = createGate({ ".claude/settings.json": '{"permissions": {"deny": ["Read(a)"],\n"deny": []}}' });
   const [{ warning }] = sourcesOf(location, "settings").map(readForeignSettings);
   assert.equal(warning, 'line 1: "deny" is set again on line 2, and only that counts');
+});
+
+test("a rule with many exceptions keeps them all, and names only the first", () => {
+  const allowed = Array.from({ length: 30 }, (_, i) => [`tool${i}`, "allow"]);
+  const [rule] = fromOpencodeRules(
+    opencodePermissions({ bash: { "*": "deny", ...Object.fromEntries(allowed) } }),
+  ).rules;
+  assert.equal(rule.except.length, 30);
+  assert.match(rule.text, /^bash except tool0, .*, tool9 and 20 more$/);
 });

@@ -23,6 +23,7 @@ type PathTranslator = (pattern: string, action: Rule["action"]) => string;
 
 const MAX_OPENCODE_ENTRIES = 1000;
 const MAX_RULES_NAMED = 10;
+const MAX_SHOWN_PATTERN = 200;
 const NO_SUCH_TOOL = "flash has no such tool.";
 
 /** A path rule for one of these tools bears on every read, or every change, as the other agents' rules do. */
@@ -166,20 +167,26 @@ export function fromOpencodeRules(entries: OpencodePermission[]): Translation {
   return { rules: inForce, lost: [...malformed, ...lost] };
 }
 
+/** Names the first few items of a list, and counts the rest. */
+function nameFirst<T>(items: readonly T[], nameOf: (item: T) => string): string {
+  const names = items.slice(0, MAX_RULES_NAMED).map((item) => nameOf(item).replace(/\s+/g, " "));
+  return names.join(", ") + (items.length > names.length ? ` and ${items.length - names.length} more` : "");
+}
+
 /** Returns a deny or ask rule that spares what the allow rules `except` cover. There is none if they cover all. */
 export function withExceptions(rule: Rule, except: Rule[]): Rule[] {
   if (except.length === 0) return [rule];
   if (except.some(({ pattern = "*" }) => pattern === "*")) return [];
-  const text = `${rule.text} except ${except.map(({ pattern }) => pattern).join(", ")}`;
+  // A long pattern is left out, and not cut, since half a key would no longer be redacted.
+  const shown = ({ pattern = "" }: Rule) => (pattern.length > MAX_SHOWN_PATTERN ? "…" : pattern);
+  const text = `${rule.text} except ${nameFirst(except, shown)}`;
   return [{ ...rule, pattern: rule.pattern ?? "*", except, text }];
 }
 
 /** Says which rules are not in force and why, to follow a path and a colon. It is empty if there are none. */
 export function describeLostRules(lost: LostRule[]): string {
-  const groups = [...Map.groupBy(lost, ({ reason }) => reason)].map(([reason, rules]) => {
-    const texts = rules.slice(0, MAX_RULES_NAMED).map(({ text }) => text.replace(/\s+/g, " "));
-    const more = rules.length > texts.length ? ` and ${rules.length - texts.length} more` : "";
-    return `${texts.join(", ")}${more} (${reason.replace(/\.$/, "")})`;
-  });
+  const groups = [...Map.groupBy(lost, ({ reason }) => reason)].map(
+    ([reason, rules]) => `${nameFirst(rules, ({ text }) => text)} (${reason.replace(/\.$/, "")})`,
+  );
   return groups.length > 0 ? `not in force: ${groups.join("; ")}` : "";
 }

@@ -25,6 +25,7 @@ export type ProjectFile = {
 };
 
 const KEYS = ["permissions", "model", "$schema"];
+const MAX_KEYS_NAMED = 20;
 const CONFIG = ".flashlite/config.json";
 const CONFIG_LIKE = /^(config|settings|permissions)(\.local)?\.(json[c5]?|ya?ml|toml)(\.txt)?$/i;
 
@@ -33,8 +34,9 @@ const CONFIG_LIKE = /^(config|settings|permissions)(\.local)?\.(json[c5]?|ya?ml|
  * deny and ask rules of all of them apply. Throws a `UsageError` if the rules are malformed.
  */
 export function loadProjectConfig(root: string, hide: Redact): ProjectFile {
-  const [closest, ...above] = projectFolders(root).flatMap((folder) => readProject(folder, hide) ?? []);
-  const strayWarnings = projectFolders(root).flatMap(strayFileWarnings);
+  const folders = projectFolders(root);
+  const [closest, ...above] = folders.flatMap((folder) => readProject(folder, hide) ?? []);
+  const strayWarnings = folders.flatMap(strayFileWarnings);
   if (!closest) return { rules: [], warnings: strayWarnings };
   const inheritedRules = above.flatMap((project) => withoutGrants(project).rules);
   return {
@@ -65,12 +67,14 @@ function readProject(folder: string, hide: Redact): ProjectFile | undefined {
   const model = stringOf(written.model).trim() || undefined;
 
   const warnings = [...repeatedKeyWarnings(document, hide), ...found.warnings];
-  for (const key of Object.keys(written).filter((name) => !KEYS.includes(name))) {
+  const strayKeys = Object.keys(written).filter((name) => !KEYS.includes(name));
+  for (const [index, key] of strayKeys.entries()) {
     const name = `"${clip(hide(key), 60)}"`;
     if (nearest(key, KEYS) === "permissions") {
       const line = document.lineAt(offsetOf(document.tree, [key]));
       throw new UsageError(`${file}, line ${line}: ${name} should be "permissions", or its rules would not apply.`);
     }
+    if (index >= MAX_KEYS_NAMED) continue;
     warnings.push(
       `${file}: ${name} is ignored: a project sets only "permissions" and "model".${didYouMean(key, KEYS)}`,
     );

@@ -66,8 +66,8 @@ function readingsOf(access: Tool["access"], pattern: string): string[] | string 
         .meant?.(reading)
         .map((text) => text.trim())
         .filter(Boolean) ?? [];
-    if (meant.every((text) => text === reading) || readings.size > MAX_READINGS) return mistake.advice;
     for (const text of meant) readings.add(text);
+    if (meant.every((text) => text === reading) || readings.size > MAX_READINGS) return mistake.advice;
   }
   return [...readings];
 }

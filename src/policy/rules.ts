@@ -56,10 +56,12 @@ const unquotePattern = (pattern: string): string =>
  * in a command, and a final ` *` also matches no arguments. Deny and ask rules ignore the order of short flags.
  */
 export function matchesCommand({ action, pattern = "*" }: Rule, words: readonly string[]): boolean {
+  const text = words.join(" ");
+  // Most rules are for another program, which is quick to see.
+  if (!text.startsWith(/^\w*/.exec(pattern)?.[0] ?? "")) return false;
   const wanted = unquotePattern(pattern);
   const matches = (glob: string, text: string) =>
     matchesWildcard(glob, text) || (glob.endsWith(" *") && matchesWildcard(glob.slice(0, -2), text));
-  const text = words.join(" ");
   return matches(wanted, text) || (action !== "allow" && matches(withSortedFlags(wanted), withSortedFlags(text)));
 }
 

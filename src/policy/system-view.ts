@@ -81,5 +81,8 @@ export function createSystemView(policy: Policy, { findsGuardedFiles = false } =
     isGuarded: findsGuardedFiles
       ? { read: createGuardTest(policy, "read"), write: createGuardTest(policy, "write") }
       : {},
+    guardCount: policy.rules.filter(
+      ({ action, access }) => action !== "allow" && (access === "read" || access === "write"),
+    ).length,
   };
 }

@@ -18,6 +18,7 @@ const SHELLS = { zsh: () => findShell(process.env), bash: () => ({ path: "bash",
 const MASKED = [
   ["sh fail.sh 2>&1 | tail -5", 3],
   ["sh fail.sh; echo done $?", 3],
+  ["if>/dev/null sh fail.sh; then :; fi", 3],
   // A note for each of these would make the line too long to start a shell with.
   [`false && { ${"a;".repeat(5000)} }; true`, ...Array(10).fill(null)],
   ["sh fail.sh || true", 3],

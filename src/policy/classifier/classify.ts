@@ -28,6 +28,8 @@ const MAX_STEPS = 6000;
 const MAX_FRAGMENT_STEPS = 1000;
 // The names that one command's walks through folders may visit.
 const MAX_ENTRIES = 100_000;
+// With over 50 rules for paths, this ends a search for guarded files sooner.
+const MAX_RULE_TESTS = 5_000_000;
 
 /** Calls `work`, and returns whether it finished within the limits of budget.ts. */
 function staysInBudget(work: () => void): boolean {
@@ -48,7 +50,7 @@ export function classify(command: string, realCwd: string, system: SystemView): 
   const context: AnalysisContext = {
     system,
     parts: [],
-    budget: { steps: MAX_STEPS, entries: MAX_ENTRIES },
+    budget: { steps: MAX_STEPS, entries: MAX_ENTRIES, ruleTests: MAX_RULE_TESTS },
     depth: 0,
     removedPaths: new Set(),
     movedPaths: new Map(),

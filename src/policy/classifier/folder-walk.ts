@@ -73,7 +73,7 @@ export function guardedFilesBelow(
   accesses: readonly Access[],
   selection: Selection = {},
 ): Walk {
-  const { system } = context;
+  const { system, budget } = context;
   const guards = accesses.flatMap((access) => system.isGuarded[access] ?? []);
   if (guards.length === 0) return { found: [], isComplete: true };
   const isGuarded = (real: string) => guards.some((test) => test(real));
@@ -83,8 +83,9 @@ export function guardedFilesBelow(
   const isIgnored = ({ real, type }: WalkEntry) => selection.skipsIgnored && system.isIgnored(real, type === "d");
   const linkedFolders = new Set<string>();
 
-  return walkFolder(context, top, (entry) => {
-    if (selection.skipsHidden && entry.name.startsWith(".")) return {};
+  const { found, isComplete } = walkFolder(context, top, (entry) => {
+    budget.ruleTests -= system.guardCount;
+    if (budget.ruleTests < 0 || (selection.skipsHidden && entry.name.startsWith("."))) return {};
     const target = entry.type === "l" ? system.resolve("/", entry.real).real : entry.real;
     const isLinkedFolder = entry.type === "l" && system.kindOf(target) === "folder";
     if (entry.type !== "d" && !isLinkedFolder) {
@@ -97,6 +98,7 @@ export function guardedFilesBelow(
     linkedFolders.add(target);
     return { enter: target };
   });
+  return { found, isComplete: isComplete && budget.ruleTests >= 0 };
 }
 
 // One is enough to ask about. A few make the question clearer.

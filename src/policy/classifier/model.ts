@@ -97,6 +97,8 @@ export type SystemView = {
   isIgnored(real: string, isFolder: boolean): boolean;
   /** Tests of whether a deny or ask rule guards a path against reading, or against change. Absent with no such rule. */
   isGuarded: Partial<Record<Access, (real: string) => boolean>>;
+  /** How many deny and ask rules there are for paths. One use of `isGuarded` may try them all. */
+  guardCount: number;
 };
 
 /** One argument as a program would get it, after expansion. */
@@ -133,8 +135,11 @@ export type AnalysisContext = {
   system: SystemView;
   /** The result so far. */
   parts: CommandPart[];
-  /** The steps of work, and the names in folders, that are left to go through. This bounds the time of any input. */
-  budget: { steps: number; entries: number };
+  /**
+   * What is left of the steps of work, the names in folders, and the tests of a name against a rule. This bounds the
+   * time of any input.
+   */
+  budget: { steps: number; entries: number; ruleTests: number };
   /** How many wrappers, function calls and nested shells enclose this point. */
   depth: number;
   /** Inside `sh -c '…'`, offsets belong to another text, so findings point at this span, the word that holds it. */

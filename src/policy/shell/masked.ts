@@ -32,7 +32,7 @@ const ANSWERS_QUESTION = nameSet("grep egrep fgrep rg test [ command");
 const SHELL = /^(ba|z|da|k)?sh$/;
 const MAY_MASK = /[|;\n]|\$\(|`|(?<![&>])&(?![&>])/;
 // With these, the added commands would show, or would change what the command line does.
-const SEES_ADDED_COMMANDS = /\bset\s+(-\w+\s+)*-\w*[xv]|xtrace|\b(DEBUG|Z?ERR)\b|\$\{?_\b|(^|[;&|({\n])\s*time\s/;
+const SEES_ADDED_COMMANDS = /\bset\s+(-\w+\s+)*-\w*[xv]|xtrace|\b(DEBUG|Z?ERR)\b|\$\{?_\b|(^|[;&|({\n])[ \t]*time\s/;
 const SIGPIPE_EXIT = 141;
 // A note makes the command line longer, and Linux takes no argument over 128 KiB.
 const MAX_WATCHED = 1000;
@@ -123,7 +123,7 @@ function masksInside({ words, redirects }: Command & SimpleCommand): boolean {
 /** Returns `text` with each of `commands` in a group that notes its status in `file`, and then ends with that status. */
 function withStatusNotes(text: string, commands: readonly SourceRange[], file: string): string {
   const insertions = commands.flatMap(({ start, end }, id) => [
-    { at: start, added: "{ " },
+    { at: start, added: " { " },
     // With `&&` and `||`, `set -e` does not end the shell before the note is made.
     { at: end, added: ` && flash_note ${id} || flash_note ${id}; }` },
   ]);
