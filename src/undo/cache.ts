@@ -2,7 +2,7 @@
 // promises that its files are in the store, so it is valid for only one of the store's epochs. It is saved in parts, to
 // take little memory. Each entry is true by itself, so parts that different processes wrote can be mixed.
 
-import { objectsOf, stringOf } from "../base/json.ts";
+import { numberOf, objectsOf, stringOf } from "../base/json.ts";
 import type { SnapshotCache } from "./snapshot.ts";
 import { formatState, parseState } from "./state.ts";
 import { LIMITS, type Store } from "./store.ts";
@@ -29,7 +29,7 @@ export function loadCache(store: Store, epoch: string): SnapshotCache {
     const saved = store.load(fileOf(part));
     const files = objectsOf(saved.epoch === epoch ? saved.files : []);
     for (const file of files) {
-      const stamp = Array.isArray(file.stamp) ? file.stamp.map(Number) : [];
+      const stamp = Array.isArray(file.stamp) ? file.stamp.map(numberOf) : [];
       const [ino = 0, mode = 0, size = 0, mtimeMs = 0, ctimeMs = 0] = stamp;
       const path = stringOf(file.path);
       const state = parseState(stringOf(file.state));

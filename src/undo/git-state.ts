@@ -70,9 +70,10 @@ export function watchRepositories(
       if (!before || !after) continue;
       const where = isInside(top, workspace.root) ? "git" : `git in ${displayPath(workspace, top)}`;
       notes.uncovered.push(...describeGitChanges(before, after).map((note) => `${where}: ${note}`));
-      for (const stash of after.stashes) if (!before.stashes.includes(stash)) turnsStashes.add(stash);
-      const hasLostStash = before.stashes.some((stash) => !after.stashes.includes(stash) && !turnsStashes.has(stash));
-      if (hasLostStash) notes.losses.push({ path: `${top}/.git/refs/stash`, suspects: "all" });
+      const [stashesBefore, stashesAfter] = [new Set(before.stashes), new Set(after.stashes)];
+      for (const stash of stashesAfter.difference(stashesBefore)) turnsStashes.add(stash);
+      if (!stashesBefore.difference(stashesAfter).isSubsetOf(turnsStashes))
+        notes.losses.push({ path: `${top}/.git/refs/stash`, suspects: "all" });
     }
     return notes;
   };

@@ -56,7 +56,7 @@ type FolderRules = Scope & {
 };
 
 const GIT_TIMEOUT_MS = 30_000;
-const MAX_IGNORE_FILE_BYTES = 16 * 1024 * 1024;
+const MAX_IGNORE_FILE_BYTES = 1024 * 1024;
 
 /** Returns text that is the same for two calls only if the file is surely unchanged. */
 function stampAt(path: string): string {

@@ -9,7 +9,10 @@ const NEWLINE = 10;
 
 /** Returns a 53-bit hash of each line. Numbers take far less time and memory than as many strings would. */
 function lineHashes(text: string): Float64Array {
-  const hashes: number[] = [];
+  let lines = 1;
+  for (let i = 0; i < text.length; i++) if (text.charCodeAt(i) === NEWLINE) lines++;
+  const hashes = new Float64Array(lines);
+  let filled = 0;
   let low = 1;
   let high = 1;
   for (let i = 0; i < text.length; i++) {
@@ -17,11 +20,11 @@ function lineHashes(text: string): Float64Array {
     low = Math.imul(low ^ code, 0x9e3779b1);
     high = Math.imul(high ^ (high >>> 15) ^ code, 0x85ebca6b);
     if (code !== NEWLINE && i < text.length - 1) continue;
-    hashes.push((high >>> 11) * 2 ** 32 + (low >>> 0));
+    hashes[filled++] = (high >>> 11) * 2 ** 32 + (low >>> 0);
     low = 1;
     high = 1;
   }
-  return Float64Array.from(hashes);
+  return hashes.subarray(0, filled);
 }
 
 /** Counts the numbers that two lists share, in any order. */

@@ -7,7 +7,7 @@ import { ignoreErrors } from "../base/errors.ts";
 import { isInside } from "../base/paths.ts";
 import { isBehindLink, isSameFile, isUnchanged, parentsOf, statsAt } from "./disk.ts";
 import type { Snapshot } from "./snapshot.ts";
-import { type PathState, readState, unkept } from "./state.ts";
+import { type PathState, readState, tooLarge, unkept } from "./state.ts";
 import { isTouchedBy, type Move, overlaps, PARKED, pathAfter } from "./step.ts";
 import { LIMITS, type Store } from "./store.ts";
 
@@ -105,14 +105,9 @@ export function alignSnapshots(moves: Move[], earlier: Sighting, later: Snapshot
     const stats = look ? look.stats : record.stats;
     if (!stats) continue;
     const isAsItWas = stats.isDirectory() ? record.state.kind === "unkept" : isUnchanged(record.stats, stats);
-    if (isAsItWas && isSameFile(record.stats, stats))
-      later.found.set(destination, { path: destination, stats, state: record.state });
-    else if (stats.isFile() && stats.size > LIMITS.fileBytes)
-      later.found.set(destination, {
-        path: destination,
-        stats,
-        state: unkept(stats, "it is too large to keep a copy of"),
-      });
-    else later.found.set(destination, { path: destination, stats, state: readState(destination, stats, store.put) });
+    const readAgain = () =>
+      stats.isFile() && stats.size > LIMITS.fileBytes ? tooLarge(stats) : readState(destination, stats, store.put);
+    const state = isAsItWas && isSameFile(record.stats, stats) ? record.state : readAgain();
+    later.found.set(destination, { path: destination, stats, state });
   }
 }

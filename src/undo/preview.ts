@@ -6,7 +6,7 @@ import { isInside } from "../base/paths.ts";
 import { namesIn, parentsOf, readContent, statsAt } from "./disk.ts";
 import { changesOnlyMode, type Phase, type Restore } from "./phases.ts";
 import { largeFingerprintOf } from "./sources.ts";
-import { ABSENT, hashOf, type PathState, readState, unkept } from "./state.ts";
+import { ABSENT, hashOf, type PathState, readState, tooLarge } from "./state.ts";
 import { type Move, pathAfter } from "./step.ts";
 import { hashContent, isHash, LIMITS, type Store } from "./store.ts";
 
@@ -89,7 +89,7 @@ export function createPreview(store: Store): Preview {
       if (typeof found !== "string") return found;
       const stats = statsAt(found);
       if (!stats) return ABSENT;
-      if (stats.isFile() && stats.size > LIMITS.fileBytes) return unkept(stats, "it is too large to keep a copy of");
+      if (stats.isFile() && stats.size > LIMITS.fileBytes) return tooLarge(stats);
       // A file that cannot be read is taken for unchanged if only its mode is at stake.
       const isUnreadable = stats.isFile() && (stats.mode & 0o400) === 0;
       if (isUnreadable && from.kind === "file" && changesOnlyMode(restore))

@@ -3,7 +3,7 @@
 import { Stats } from "node:fs";
 import { codeOf, reasonOf } from "../base/errors.ts";
 import { isSameStamp, isStampReliable, isUnchanged, namesIn, parentsOf, type Stamp, statsAt } from "./disk.ts";
-import { ABSENT, type Edit, isSameState, type PathState, readState, unkept } from "./state.ts";
+import { ABSENT, type Edit, isSameState, type PathState, readState, tooLarge, unkept } from "./state.ts";
 import { isTouchedBy, type Move } from "./step.ts";
 import { LIMITS, type Store } from "./store.ts";
 import { createTimeSlicer } from "./time-slicer.ts";
@@ -108,8 +108,7 @@ export async function takeSnapshot(store: Store, options: SnapshotOptions): Prom
     }
     const old = earlier?.found.get(path);
     if (old?.state.kind === "unkept" && isSameStamp(old.stats, stats)) return old;
-    if (stats.size > LIMITS.fileBytes)
-      return { path, stats, state: unkept(stats, "it is too large to keep a copy of") };
+    if (stats.size > LIMITS.fileBytes) return { path, stats, state: tooLarge(stats) };
     if (stats.size > bytesLeft[tier])
       return { path, stats, state: unkept(stats, "there was too much to keep a copy of it all") };
     bytesLeft[tier] -= stats.size;

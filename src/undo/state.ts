@@ -28,6 +28,9 @@ export const unkept = (stats: Stats, reason: string): PathState => ({
   reason,
 });
 
+/** Returns the state of a file that is over the limit on the size of a copy. */
+export const tooLarge = (stats: Stats): PathState => unkept(stats, "it is too large to keep a copy of");
+
 /** Returns the hash of a file's content, or undefined if the state is not a file's. */
 export const hashOf = (state: PathState): string | undefined => (state.kind === "file" ? state.hash : undefined);
 

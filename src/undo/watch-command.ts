@@ -1,5 +1,6 @@
 // Finds what one command does to files. It looks at three things before and after: the project as far as the command can
-// reach, the small files that it names and that snapshot leaves out, and the stats of whatever else there is no copy of.
+// reach (project.ts), the small ignored files that it names (named.ts), and the stats of whatever else has no copy
+// (uncopied.ts).
 
 import type { Stats } from "node:fs";
 import { dirname } from "node:path";
