@@ -104,3 +104,31 @@ test("a swap of folders that differ only in an ignored file is undone and redone
   await box.redo();
   assert.deepEqual(box.tree(), after);
 });
+
+// The fixture is a project and its store after four turns, the last of them undone, redone and undone again. Its log has
+// every type of line and every optional field.
+test("a store of format 1 opens, with its renames, ignored files, losses and gaps", async () => {
+  const fixture = fs.readFileSync(new URL("fixtures/undo-v1.json", import.meta.url), "utf8");
+  const box = plain({});
+  const stored = JSON.parse(fixture.replaceAll("{{TOP}}", box.top));
+  writeFiles(box.store.folder, stored.store);
+  box.write(stored.project);
+  box.shell("chmod -R u=rwX,go=rX .");
+
+  assert.deepEqual(
+    (await box.recorder.changes()).map(({ path }) => path),
+    ["lib/b.txt", "packed.txt", "src/b.txt"],
+  );
+  await box.redo();
+  assert.equal(box.read("a.txt"), "changed\n");
+  const { skipped, uncovered } = await box.rewind(["t0", "t1", "t2", "t3", "t4"]);
+  assert.deepEqual(
+    ["a.txt", ".env", "lib/c.bin"].map((name) => box.read(name)),
+    ["one\n", "A=1\n", "three\n"],
+  );
+  assert.deepEqual(
+    skipped.map(({ path }) => path),
+    ["packed.txt"],
+  );
+  assert.match(uncovered.join(), /could not be recorded.*old\.bin: it was removed/);
+});

@@ -1,8 +1,9 @@
-// The fuzz target for the shell parser and the classifier. Commands are only text: nothing here runs one.
+// The fuzz targets for the shell parser and the classifier. Commands are only text: nothing here runs one.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { classify } from "../../src/policy/classifier/classify.ts";
+import { watchStatuses } from "../../src/policy/shell/masked.ts";
 import { parse } from "../../src/policy/shell/parser.ts";
 import { createSystemView } from "../../src/policy/system-view.ts";
 import { jsonLines } from "../support/box.js";
@@ -58,5 +59,45 @@ export const shell = {
     const inner = `${[..."sudo"].map(disguise).join("")} true`;
     const text = random.some(FORMS, 4).reduce((command, form) => form(command, "ls"), inner);
     assert.ok(judge(text).categories.includes("privilege"), text);
+  },
+};
+
+// flash takes no longer command.
+const MAX_COMMAND = 16 * 1024;
+const SEVERITY = ["run", "ask", "refuse"];
+const NAMING = words(".env @.env HEAD:.env ':(glob)**/.e*' -L1,2:.env file:///.env localhost:3000/a -r . show log -p");
+const judgeGuarded = judgeIn(box, {
+  permissions: { deny: ["read_file(.env*)", "write_file(src/**)", "Bash(git push:*)"] },
+});
+
+/** With rules, the classifier also reads git's notations, and the names inside other arguments. */
+export const guardedShell = {
+  pieces: [...shell.pieces, ...NAMING.map((word) => ` ${word}`), ":", "@"],
+  sample: (random) => [script(random, 1), ...random.some(NAMING, 3)].join(" "),
+  read: (text) => judgeGuarded(text.slice(0, MAX_COMMAND)),
+  check(text) {
+    const [plain, guarded] = [judge, judgeGuarded].map((each) => SEVERITY.indexOf(each(text).verdict));
+    assert.ok(guarded >= Math.min(plain, 1), "a deny rule lets it run");
+  },
+  roundTrip(random) {
+    const reader = random.pick(["cat .env", "git show :.env", "grep -r x .", "tool @.env", "sed -i s/a/b/ .env"]);
+    const text = random.some(FORMS, 3).reduce((command, form) => form(command, "ls"), reader);
+    assert.match(judgeGuarded(text).reason, /deny rule|runs text as a command/, text);
+  },
+};
+
+/** The rewriting that has a shell note the exit codes that a command line masks. */
+export const exitNotes = {
+  pieces: shell.pieces,
+  sample: shell.sample,
+  read: (text) => watchStatuses(text.slice(0, MAX_COMMAND), "notes").maskedIn(text),
+  check(text) {
+    const noted = watchStatuses(text, "notes").text;
+    if (noted === text) return;
+    assert.ok(Array.isArray(parse(noted)), `it no longer parses: ${noted}`);
+    const withoutNotes = noted
+      .replace(/^.*?return "\$2"; \}; /, "")
+      .replace(/ && flash_note \d+ \|\| flash_note \d+; \}/g, "");
+    assert.equal(withoutNotes.replace(/[ {]/g, ""), text.replace(/[ {]/g, ""));
   },
 };

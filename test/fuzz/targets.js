@@ -21,16 +21,18 @@ import { markdown } from "./markdown.js";
 import { noteAnswers, notes, passages } from "./memory.js";
 import { mentions, pastedPaths } from "./mentions.js";
 import { patch } from "./patch.js";
+import { projectConfig, rule, savedRules } from "./permissions.js";
 import { profilePermissions } from "./profile-permissions.js";
 import { chat, gemini, messages, responses } from "./replies.js";
 import { schema } from "./schema.js";
 import { searchAnswers } from "./search.js";
 import { commandBody, foreignRules, hookAnswer, imports, opencodeConfig, plugin, profile, ruleFile } from "./setups.js";
-import { shell } from "./shell.js";
+import { exitNotes, guardedShell, shell } from "./shell.js";
 import { draft, sse, think } from "./streams.js";
 import { background, diffs, keybindings, vi } from "./terminal.js";
 import { textCalls } from "./text-calls.js";
 import { journal, transcript } from "./transcripts.js";
+import { gitState, pathState, snapshotCache } from "./undo.js";
 
 export const TARGETS = {
   ...{ searchAnswers, skillDraft, verdict },
@@ -39,6 +41,8 @@ export const TARGETS = {
   ...{ profilePermissions, acpPrompt, acpLine },
   ...{ vi, keybindings, diffs, background },
   ...{ cron, cronCommand },
+  ...{ rule, projectConfig, savedRules, guardedShell, exitNotes },
+  ...{ pathState, snapshotCache, gitState },
   ...{ commandBody, foreignRules, plugin, profile, ruleFile, opencodeConfig, imports, hookAnswer },
   ...{ feishuFrame, chatEvents, chatText, channelsFile },
   ...{ mentions, pastedPaths },
