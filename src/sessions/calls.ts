@@ -4,7 +4,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { ignoreErrors } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
-import { createTimeSlicer } from "../undo/time-slicer.ts";
+import { createTimeSlicer } from "../base/time-slicer.ts";
 import { parseEntry } from "./entry-shape.ts";
 import { readLines } from "./lines.ts";
 import { siblingPath } from "./paths.ts";

@@ -1,6 +1,6 @@
 // Reads a whole conversation back to show it, also the parts that compaction has taken from the model's view.
 
-import { createTimeSlicer } from "../undo/time-slicer.ts";
+import { createTimeSlicer } from "../base/time-slicer.ts";
 import { emptyConversation } from "./conversation.ts";
 import { parseEntry } from "./entry-shape.ts";
 import { readLines } from "./lines.ts";

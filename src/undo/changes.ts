@@ -2,13 +2,13 @@
 
 import { countChanges, formatDiff } from "../base/diff.ts";
 import { decode, decodeText, showText } from "../base/encoding.ts";
+import { createTimeSlicer } from "../base/time-slicer.ts";
 import { displayPath, type Workspace } from "../system/workspace.ts";
 import { chooseEncoding } from "../tools/file-encoding.ts";
 import type { FileChange } from "../tools/tool.ts";
 import { countLargeChanges } from "./large-counts.ts";
 import type { Edit, PathState } from "./state.ts";
 import type { Store } from "./store.ts";
-import { createTimeSlicer } from "./time-slicer.ts";
 
 /** A changed file with its unified diff. The diff is empty if the file is binary, large or was not kept. */
 export type FileDiff = FileChange & { diff: string };

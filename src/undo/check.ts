@@ -4,13 +4,13 @@
 import { dirname } from "node:path";
 import { ignoreErrors, reasonOf } from "../base/errors.ts";
 import { foldPath } from "../base/paths.ts";
+import { createTimeSlicer } from "../base/time-slicer.ts";
 import { databaseOf, sideFilesOf } from "./databases.ts";
 import type { Phase, Restore } from "./phases.ts";
 import type { Preview } from "./preview.ts";
 import { isSameState, type PathState } from "./state.ts";
 import { isTouchedBy, type Move } from "./step.ts";
 import type { Store } from "./store.ts";
-import { createTimeSlicer } from "./time-slicer.ts";
 
 /** Why something is not done. `isLost` means that undo lacks the content, and not that the path is someone else's. */
 export type Refusal = { reason: string; isLost?: true };

@@ -9,6 +9,7 @@ import { type Environment, userHome } from "../base/environment.ts";
 import { ignoreErrors, messageOf } from "../base/errors.ts";
 import { randomHex } from "../base/ids.ts";
 import { findProgram } from "../base/programs.ts";
+import { createTimeSlicer } from "../base/time-slicer.ts";
 import type { ProjectLocation } from "../config/paths.ts";
 import { runGit } from "../system/git.ts";
 import {
@@ -22,7 +23,6 @@ import {
 } from "../system/ignore.ts";
 import { formatStamp, isStampReliable, nameFromBytes, systemPath } from "./disk.ts";
 import type { FolderListing, PathFilter } from "./snapshot.ts";
-import { createTimeSlicer } from "./time-slicer.ts";
 
 /** The rules that apply at some place. If `isInIgnoredFolder`, all that is there is ignored, whatever they say. */
 type Scope = { rules: IgnoreRule[]; isInIgnoredFolder: boolean };

@@ -4,12 +4,12 @@
 
 import { decodeText } from "../base/encoding.ts";
 import { ignoreErrors } from "../base/errors.ts";
+import { createTimeSlicer } from "../base/time-slicer.ts";
 import { contentOf, type Input, inputsOf } from "./inputs.ts";
 import { type Donor, findMovedText, type Recipient } from "./moved-text.ts";
 import type { Preview } from "./preview.ts";
 import { ANYWHERE, type Loss, type Outcome, overlaps, pathAfter } from "./step.ts";
 import { hashContent, isHash, type Store } from "./store.ts";
-import { createTimeSlicer } from "./time-slicer.ts";
 
 /** The contents that must not be deleted or overwritten, each with the path of what it may be all that is left of. */
 export type LastCopies = Map<string, string>;

@@ -2,7 +2,7 @@
 // types it into another, or a script does, no call names both files, so only their text shows the link.
 
 import { distinctiveLines } from "../base/text.ts";
-import { createTimeSlicer } from "./time-slicer.ts";
+import { createTimeSlicer } from "../base/time-slicer.ts";
 
 /** A file's text before and after some change. It is undefined where the file is binary, large or has no copy. */
 export type TextChange = () => { before?: string; after?: string };

@@ -2,11 +2,11 @@
 
 import { Stats } from "node:fs";
 import { codeOf, reasonOf } from "../base/errors.ts";
+import { createTimeSlicer } from "../base/time-slicer.ts";
 import { isSameStamp, isStampReliable, isUnchanged, namesIn, parentsOf, type Stamp, statsAt } from "./disk.ts";
 import { ABSENT, type Edit, isSameState, type PathState, readState, tooLarge, unkept } from "./state.ts";
 import { isTouchedBy, type Move } from "./step.ts";
 import { LIMITS, type Store } from "./store.ts";
-import { createTimeSlicer } from "./time-slicer.ts";
 
 /** A path and its stats. If the cache has a state for these very stats, it is the cache's record. */
 type ListedPath = { path: string; stats: Stats } | PathRecord;

@@ -7,9 +7,9 @@ import { ignoreErrors, UsageError } from "../base/errors.ts";
 import { lstatIfExists, temporaryFileName } from "../base/files.ts";
 import { randomHex } from "../base/ids.ts";
 import { type JsonObject, numberOf, objectOf, parseJson, stringOf } from "../base/json.ts";
+import { createTimeSlicer } from "../base/time-slicer.ts";
 import { configFolder, type ProjectLocation, storageFolderName } from "../config/paths.ts";
 import { systemPath } from "./disk.ts";
-import { createTimeSlicer } from "./time-slicer.ts";
 
 const VERSION = 1;
 const MiB = 1024 * 1024;

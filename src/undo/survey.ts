@@ -2,8 +2,8 @@
 
 import type { Stats } from "node:fs";
 import { ignoreErrors } from "../base/errors.ts";
+import { createTimeSlicer } from "../base/time-slicer.ts";
 import { namesIn, statsAt } from "./disk.ts";
-import { createTimeSlicer } from "./time-slicer.ts";
 
 /** What a survey saw. A folder comes before what is in it. */
 export type Survey = {

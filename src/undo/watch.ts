@@ -3,6 +3,7 @@
 import { dirname } from "node:path";
 import { ignoreErrors } from "../base/errors.ts";
 import { isInside, realPathOf } from "../base/paths.ts";
+import { createTimeSlicer } from "../base/time-slicer.ts";
 import { cacheFolder, sessionsFolder } from "../config/paths.ts";
 import type { Workspace } from "../system/workspace.ts";
 import { isBornAfter, isSystemView, parentsOf, statsAt } from "./disk.ts";
@@ -13,7 +14,6 @@ import { noteSources } from "./sources.ts";
 import { type Edit, hashOf } from "./state.ts";
 import type { Access, Source } from "./step.ts";
 import { LIMITS, type Store } from "./store.ts";
-import { createTimeSlicer } from "./time-slicer.ts";
 import { type FinishWatch, type WatchedCommand, watchCommand } from "./watch-command.ts";
 
 /** Takes the snapshots around one session's actions. */

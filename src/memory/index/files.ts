@@ -1,6 +1,6 @@
 // Keeps an index in step with a set of files, and reads its passages back.
 
-import { createTimeSlicer } from "../../undo/time-slicer.ts";
+import { createTimeSlicer } from "../../base/time-slicer.ts";
 import { stampOf } from "../stamp.ts";
 import { type Index, rowsOf, writeTo } from "./database.ts";
 import type { Passage } from "./passages.ts";
