@@ -179,3 +179,7 @@ test("a broken file is never overwritten, and does not keep another from being c
     assert.deepEqual([(await run("/mcp add s -- x")).ok, (await run("/mcp remove s")).ok], [true, true]);
   }
 });
+
+test("a line of endless words is refused", () => {
+  assert.throws(() => read(`db npx ${"a ".repeat(16_000)}`), /over 32,000 characters/);
+});

@@ -3,6 +3,7 @@
 
 import { UsageError } from "../base/errors.ts";
 import { isObject, type JsonObject, lookup, objectOf, parseJson } from "../base/json.ts";
+import { plural } from "../base/text.ts";
 import { parse } from "../policy/shell/parser.ts";
 import { ParseError } from "../policy/shell/scanner.ts";
 import type { Word, WordPart } from "../policy/shell/syntax.ts";
@@ -29,6 +30,7 @@ type Options = {
 /** How an option's value changes the options. One with `repeats` also takes each later word that matches it. */
 type OptionRule = { short?: string; repeats?: RegExp; read(value: string, options: Options): Options };
 
+const MAX_CHARS = 32_000;
 const USAGE = "Write /mcp add NAME -- COMMAND ARGS…, or /mcp add NAME URL.";
 const VARIABLE = /^(\w+)=(.*)$/s;
 const HEADER = /^([\w-]+):(?!\/\/)\s*(.*)$/s;
@@ -87,6 +89,8 @@ function textOfWord({ parts }: Word): string {
 
 /** Splits a command's arguments into words, as a shell would. Throws a `UsageError` unless they are only words. */
 export function splitWords(text: string): string[] {
+  if (text.length > MAX_CHARS)
+    throw new UsageError(`That is over ${plural(MAX_CHARS, "character")}. Write the server in mcp.json instead.`);
   const script = parse(`mcp ${text}`);
   const lists = script instanceof ParseError || script.some(({ background }) => background) ? [] : script;
   const [command, ...others] = lists.flatMap(({ pipelines }) => pipelines).flatMap(({ commands }) => commands);

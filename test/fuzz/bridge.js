@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
 import { formatDiff } from "../../src/base/diff.ts";
+import { objectOf, objectsOf, parseJson } from "../../src/base/json.ts";
+import { completionOf } from "../../src/bridge/broker.ts";
 import { layOutDiff } from "../../src/bridge/diff-layout.ts";
+import { HttpError } from "../../src/bridge/http.ts";
 import { parseMarkdown } from "../../src/bridge/page/markdown.js";
 import { filesOfDiff } from "../../src/system/git-uncommitted.ts";
-import { times } from "./inputs.js";
+import { reshape, times, words } from "./inputs.js";
 
 const BLOCKS = [
   "# a",
@@ -104,5 +107,34 @@ export const pageDiff = {
       if (line.sign !== "+") assert.equal(text, before[line.old - 1]);
       if (line.sign !== "-") assert.equal(text, after[line.new - 1]);
     }
+  },
+};
+
+const ANSWER = {
+  toolCalls: [
+    { id: "a", function: { name: "grep", arguments: "{}" } },
+    { name: "read_file", input: { path: "a" } },
+  ],
+  tokenUsage: { input: 1, completion_tokens: 2 },
+};
+
+/** What a page answers to a model call, in the parts that the route's schema leaves open. */
+export const brokeredAnswer = {
+  pieces: words('null [] {} 0 -1 "" " , "__proto__" 1e999 99999999999999999999'),
+  sample: (random) => JSON.stringify(reshape(ANSWER, random)),
+  read(text) {
+    const { toolCalls, tokenUsage } = objectOf(parseJson(text));
+    try {
+      return completionOf({ toolCalls: objectsOf(toolCalls), tokenUsage: objectOf(tokenUsage) });
+    } catch (error) {
+      if (error instanceof HttpError) return undefined;
+      throw error;
+    }
+  },
+  check(text) {
+    const { choices, usage = {} } = this.read(text) ?? {};
+    for (const count of Object.values(usage)) assert.ok(count === undefined || (count >= 0 && count < Infinity));
+    for (const { id, function: called } of choices?.[0].message.tool_calls ?? [])
+      assert.ok(id && called.name && [id, called.name, called.arguments].every((each) => typeof each === "string"));
   },
 };

@@ -8,6 +8,7 @@ import { blocksOf, splitText } from "../../src/daemon/channels/split.ts";
 import { toTelegramHtml } from "../../src/daemon/channels/telegram/html.ts";
 import { readUpdate } from "../../src/daemon/channels/telegram/updates.ts";
 import { readMessage, toWeixinMarkdown, toWeixinPlain } from "../../src/daemon/channels/weixin/messages.ts";
+import { readYesOrNo } from "../../src/daemon/chat/yes-or-no.ts";
 import { createBox } from "../support/box.js";
 import { writeChannels } from "../support/chat/channel.js";
 import { writeFrame } from "../support/chat/feishu-socket.js";
@@ -206,6 +207,20 @@ export const chatText = {
       fenced.flatMap((block) => block.lines.slice(1, -1)),
       blocks.flat(),
     );
+  },
+};
+
+const ANSWER_PIECES = [...words("yes no ok 是 不 1234 , : . but"), " ", "\n"];
+
+/** A typed answer to an approval. */
+export const chatAnswer = {
+  pieces: ANSWER_PIECES,
+  sample: ({ pick, some }) => pick(words("yes Y ok 好的 no 不要")) + some(ANSWER_PIECES, 3).join(""),
+  read: readYesOrNo,
+  check(text) {
+    const { isYes, code = "", advice } = readYesOrNo(text) ?? {};
+    assert.ok(text.includes(code) && text.endsWith(advice ?? ""));
+    if (isYes) assert.match(text.replace(code, ""), /^(?!n|不)\p{L}+\s*[.!。！]?$/iu, "a yes has other words in it");
   },
 };
 

@@ -6,8 +6,8 @@
 
 import { seeded } from "../support/random.js";
 import { acpLine, acpPrompt } from "./acp.js";
-import { pageDiff, pageMarkdown } from "./bridge.js";
-import { channelsFile, chatEvents, chatText, feishuFrame } from "./channels.js";
+import { brokeredAnswer, pageDiff, pageMarkdown } from "./bridge.js";
+import { channelsFile, chatAnswer, chatEvents, chatText, feishuFrame } from "./channels.js";
 import { config } from "./config.js";
 import { cron, cronCommand } from "./cron.js";
 import { skillDraft, verdict } from "./drafts.js";
@@ -18,6 +18,7 @@ import { mutate } from "./inputs.js";
 import { jsonSchema } from "./json-schema.js";
 import { keys } from "./keys.js";
 import { markdown } from "./markdown.js";
+import { mcpAdd, mcpFile, mcpMessage } from "./mcp.js";
 import { noteAnswers, notes, passages } from "./memory.js";
 import { mentions, pastedPaths } from "./mentions.js";
 import { patch } from "./patch.js";
@@ -44,10 +45,11 @@ export const TARGETS = {
   ...{ rule, projectConfig, savedRules, guardedShell, exitNotes },
   ...{ pathState, snapshotCache, gitState },
   ...{ commandBody, foreignRules, plugin, profile, ruleFile, opencodeConfig, imports, hookAnswer },
-  ...{ feishuFrame, chatEvents, chatText, channelsFile },
+  ...{ feishuFrame, chatEvents, chatText, chatAnswer, channelsFile },
   ...{ mentions, pastedPaths },
   ...{ notes, noteAnswers, passages },
-  ...{ pageMarkdown, pageDiff },
+  ...{ pageMarkdown, pageDiff, brokeredAnswer },
+  ...{ mcpAdd, mcpFile, mcpMessage },
 };
 
 /** A case depends on nothing but its seed. */
