@@ -7,7 +7,7 @@ import { dirname, join } from "node:path";
 import type { Environment } from "../base/environment.ts";
 import { ignoreErrors } from "../base/errors.ts";
 import { shortHash } from "../base/hash.ts";
-import { parseJson } from "../base/json.ts";
+import { numberOf, objectOf, parseJson } from "../base/json.ts";
 import { isRunning } from "../base/lock.ts";
 import { list, object, optional, string } from "../base/schema.ts";
 import { cacheFolder } from "../config/paths.ts";
@@ -50,6 +50,9 @@ export type RunRecord = {
 /** A record whose process has died. */
 export type AbandonedRecord = Leftovers & { file: string; pid: number; changedAtMs: number };
 
+/** Each line has this. A record with a later one is left for the flash that can read it. */
+const VERSION = 1;
+
 const paths = optional(list(string()));
 const REVERSAL = object({ path: string(), backup: optional(string()), version: optional(string()), folder: string() });
 const LEFTOVERS = object({
@@ -77,7 +80,7 @@ export function createRunRecord(env: Environment): RunRecord {
   // One line is appended for each note. Rewriting a file would make ext4 flush it, which takes milliseconds.
   function note(leftovers: Leftovers): void {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    appendFileSync(file, `\n${JSON.stringify(leftovers)}`, { mode: 0o600 });
+    appendFileSync(file, `\n${JSON.stringify({ version: VERSION, ...leftovers })}`, { mode: 0o600 });
   }
   return {
     file,
@@ -86,9 +89,10 @@ export function createRunRecord(env: Environment): RunRecord {
   };
 }
 
-function readLeftovers(file: string): Leftovers {
-  const lines = readFileSync(file, "utf8").split("\n");
-  const notes = lines.flatMap((line) => LEFTOVERS.read(parseJson(line)) ?? []);
+function readLeftovers(file: string): Leftovers | undefined {
+  const lines = readFileSync(file, "utf8").split("\n").map(parseJson);
+  if (lines.some((line) => (numberOf(objectOf(line).version) ?? 0) > VERSION)) return undefined;
+  const notes = lines.flatMap((line) => LEFTOVERS.read(line) ?? []);
   const all = (kind: Exclude<keyof Leftovers, "unfinished">) => [...new Set(notes.flatMap((note) => note[kind] ?? []))];
   const vacant = notes.findLast((note) => note.vacant)?.vacant;
   return {
@@ -113,7 +117,8 @@ export function findAbandonedRecords(env: Environment): AbandonedRecord[] {
     const file = join(folder, name);
     const { uid, mtimeMs } = statSync(file);
     if (uid !== process.getuid?.()) return undefined;
-    return { ...readLeftovers(file), file, pid, changedAtMs: mtimeMs };
+    const leftovers = readLeftovers(file);
+    return leftovers && { ...leftovers, file, pid, changedAtMs: mtimeMs };
   }
   const names = ignoreErrors(() => readdirSync(folder)) ?? [];
   return names.flatMap((name) => ignoreErrors(() => readIfAbandoned(name)) ?? []);

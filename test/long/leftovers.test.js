@@ -55,6 +55,24 @@ test("a record is not acted on if it is from another machine, or names what is n
   assert.deepEqual([fs.readdirSync(box.env.TMPDIR), box.exists("a")], [["flash-linked", "flash-remote"], true]);
 });
 
+test("a record of version 1 is cleared, and a newer one is left for the flash that wrote it", () => {
+  const box = boxWithOwnCache();
+  const left = [".flash-000001abcdef.tmp", ".flash-old0123456789ab.tmp"];
+  writeFiles(box.top, { "tmp/flash-killed/a": "", [`project/${left[0]}`]: "new", [`project/${left[1]}`]: "old" });
+  const fixture = fs.readFileSync(new URL("../fixtures/run-record-v1.jsonl", import.meta.url), "utf8");
+  const record = createRunRecord(box.env);
+  record.note({});
+  record.remove();
+  const file = record.file.replace(`-${process.pid}-`, `-${deadPid()}-`);
+  function filesAfterStart(text) {
+    fs.writeFileSync(file, text.replaceAll("TOP", box.top));
+    closeWorkspace(openWorkspace(box.location, []));
+    return [fs.readdirSync(box.project), fs.readdirSync(box.env.TMPDIR), fs.existsSync(file)];
+  }
+  assert.deepEqual(filesAfterStart(fixture.replaceAll('"version":1', '"version":2')), [left, ["flash-killed"], true]);
+  assert.deepEqual([...filesAfterStart(fixture), box.read("a")], [["a"], [], false, "old"]);
+});
+
 test("a dead run's empty placeholder goes, also an earlier release's, and no other folder", () => {
   const box = boxWithOwnCache();
   box.write({ ".claude/mine.md": "" });

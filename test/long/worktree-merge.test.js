@@ -6,13 +6,15 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { applyChangeSet, readContent } from "../../src/system/change-set.ts";
-import { createWorktree, projectFolderIn } from "../../src/system/worktree/lifecycle.ts";
+import { createWorktree, projectFolderIn, readWork } from "../../src/system/worktree/lifecycle.ts";
 import { prepareMerge } from "../../src/tools/merge-worktree.ts";
 import { openUndo } from "../../src/undo/undo.ts";
 import { commitAll, createBox, git } from "../support/box.js";
+import { startSession } from "../support/host.js";
 import { needs } from "../support/needs.js";
 import { checkoutOf, workerBranches } from "../support/worktrees.js";
 
+const RECORD_V1 = fs.readFileSync(new URL("../fixtures/worker-v1.json", import.meta.url), "utf8");
 const GIT = needs("git");
 const lines = (name, ending = "\n") => [1, 2, 3, 4, 5, 6, 7, 8, 9].map((n) => `${name} ${n}${ending}`).join("");
 const CONTEXT = { redactor: { text: (text) => text }, seen: { forget() {}, watchCommand: () => () => {} } };
@@ -180,11 +182,34 @@ test("a record of version 1 opens", GIT, async () => {
   git(box, "worktree", "add", "-qb", `flash/${name}`, `.worktrees/${name}`);
   const base = git(box, "rev-parse", "HEAD").trim();
   box.write({
-    [`.git/flash-workers/${name}.json`]: `{"version":1,"task":"Log","createdAt":1798530000000,"written":["b.log"],"base":"${base}"}`,
+    [`.git/flash-workers/${name}.json`]: RECORD_V1.replace("BASE", base),
     [`.worktrees/${name}/b.log`]: "b\n",
   });
   await merge({ name, workspace: box.workspace });
   assert.equal(box.read("b.log"), "b\n");
+});
+
+test("a record that is damaged, or from a newer flash, is named and left as it is", GIT, async (t) => {
+  const { box, send } = await startSession(t, [], { files: { a: "a\n" } });
+  commitAll(box);
+  const records = {
+    ".git/flash-workers/worker-000001.json": '{"version":2}',
+    ".git/flash-workers/worker-000002.json": "{",
+  };
+  box.write(records);
+  const reply = async (text) => JSON.stringify(await send({ type: "input", text }));
+  assert.match(await reply("/worktrees"), /worker-000001 is from a newer flash.*worker-000002 has a damaged record/);
+  assert.match(await reply("/worktrees discard worker-000001"), /Update flash to use it/);
+  for (const [path, text] of Object.entries(records)) assert.equal(box.read(path), text);
+});
+
+test("a path in a record that leads out of the worktree is not stored", GIT, async () => {
+  const box = createBox({ a: "a\n", ".gitignore": "private\n", private: "not for the repository\n" });
+  commitAll(box);
+  const worktree = await worktreeOf(box);
+  worktree.record.written.push("../../private");
+  await readWork(worktree);
+  assert.throws(() => git(box, "cat-file", "-e", git(box, "hash-object", "private").trim()));
 });
 
 test("a set of changes that fails at its last file is taken back, and the other save is kept", () => {

@@ -43,7 +43,8 @@ async function describeState(worktree: WorkerWorktree): Promise<string | undefin
 }
 
 async function list({ workspace }: CommandContext): Promise<View> {
-  const all = await listWorktrees(workspace).catch(messageOf);
+  const about: string[] = [];
+  const all = await listWorktrees(workspace, (problem) => about.push(problem)).catch(messageOf);
   if (typeof all === "string") return message(all);
   const merged = all.filter(({ record }) => record.isMerged).slice(0, MAX_MERGED_CHECKED);
   const items: MenuItem[] = [];
@@ -53,7 +54,8 @@ async function list({ workspace }: CommandContext): Promise<View> {
     if (state)
       items.push({ label: name, detail: `${state} · ${record.task}`, command: choiceOf("worktrees", "open", name) });
   }
-  return items.length > 0 ? { type: "menu", title: "Worktrees", items } : message("No worker's work is waiting.");
+  if (items.length === 0) return message(about.join("\n") || "No worker's work is waiting.");
+  return { type: "menu", title: "Worktrees", about, items };
 }
 
 const open: Step = ({ name, record, branch }) => ({

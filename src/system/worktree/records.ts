@@ -5,7 +5,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { ignoreErrors, UsageError } from "../../base/errors.ts";
 import { writeAtomically } from "../../base/files.ts";
-import { parseJson } from "../../base/json.ts";
+import { numberOf, objectOf, parseJson } from "../../base/json.ts";
 import { takeLock } from "../../base/lock.ts";
 import { boolean, list, number, object, optional, string } from "../../base/schema.ts";
 import { clip } from "../../base/text.ts";
@@ -97,25 +97,44 @@ export async function withWorktree<T>(worktree: WorkerWorktree, action: () => Pr
   return action().finally(release);
 }
 
-/** Lists the worktrees of a checkout's workers, newest first. Rejects with a `UsageError` outside a repository. */
-export async function listWorktrees(workspace: Workspace): Promise<WorkerWorktree[]> {
+/** Returns the record in a file, or the end of a sentence on why it cannot be used. */
+function readRecord(file: string): WorktreeRecord | string {
+  const stored = objectOf(parseJson(ignoreErrors(() => readFileSync(file, "utf8")) ?? ""));
+  if ((numberOf(stored.version) ?? 0) > RECORD_VERSION) return "is from a newer flash. Update flash to use it";
+  const record = RECORD.read(stored);
+  // The base becomes an argument of git.
+  return record && /^[\da-f]*$/.test(record.base ?? "") ? record : `has a damaged record, ${file}`;
+}
+
+/**
+ * Lists the worktrees of a checkout's workers, newest first. `onUnusable` is told of each whose record cannot be used,
+ * which is left as it is. Rejects with a `UsageError` outside a repository.
+ */
+export async function listWorktrees(
+  workspace: Workspace,
+  onUnusable?: (problem: string) => void,
+): Promise<WorkerWorktree[]> {
   const repository = await findRepository(workspace.root, workspace.env, "A worktree");
   const folder = recordsFolder(repository);
   const worktrees = (ignoreErrors(() => readdirSync(folder)) ?? []).flatMap((file) => {
     const name = new RegExp(`^(${WORKER_NAME})\\.json$`).exec(file)?.[1];
-    const record = name && ignoreErrors(() => RECORD.read(parseJson(readFileSync(join(folder, file), "utf8"))));
-    // The base becomes an argument of git.
-    const isValid = record && record.version === RECORD_VERSION && /^[\da-f]*$/.test(record.base ?? "");
-    return isValid ? [workerWorktree(name, record, repository, workspace)] : [];
+    if (!name) return [];
+    const record = readRecord(join(folder, file));
+    if (typeof record !== "string") return workerWorktree(name, record, repository, workspace);
+    onUnusable?.(`${name} ${record}. Any work is still in .worktrees/${name}.`);
+    return [];
   });
   return worktrees.sort((a, b) => b.record.createdAt - a.record.createdAt);
 }
 
 /** Returns the worktree with this name or branch. Rejects with a `UsageError` that names the others if there is none. */
 export async function findWorktree(workspace: Workspace, wanted: string): Promise<WorkerWorktree> {
-  const all = await listWorktrees(workspace);
+  const problems: string[] = [];
+  const all = await listWorktrees(workspace, (problem) => problems.push(problem));
   const found = all.find(({ name, branch }) => wanted === name || wanted === branch);
   if (found) return found;
+  const problem = problems.find((each) => each.startsWith(`${wanted.replace(/^flash\//, "")} `));
+  if (problem) throw new UsageError(problem);
   const waiting = all.filter(({ record }) => !record.isMerged).map(({ name, record }) => `${name} (${record.task})`);
   const others = waiting.length > 0 ? ` There are: ${clip(waiting.join(", "), 2000)}.` : "";
   throw new UsageError(`There is no worktree "${clip(wanted, 60)}".${others}`);

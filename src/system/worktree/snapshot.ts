@@ -4,7 +4,7 @@
 import { readdirSync, rmSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import { lstatIfExists, temporaryFileName } from "../../base/files.ts";
-import { realPathOf } from "../../base/paths.ts";
+import { isInside, realPathOf } from "../../base/paths.ts";
 import { type Content, kindOf } from "../change-set.ts";
 import { splitAtNul } from "../git.ts";
 import type { Git } from "./git.ts";
@@ -36,9 +36,12 @@ export async function listFiles(git: Git, top: string, alsoPaths: Iterable<strin
     paths.add(path);
     if (mode === SUBMODULE_MODE) listing.submodules.set(path, id);
   }
-  // A tracked folder may have been replaced by a link, and what is behind that is not its content.
+  // A tracked folder may have been replaced by a link, and what is behind that is not its content. Nor is what lies
+  // outside `top`, which a command could have named in a worker's record or in the index.
   const folders = new Set(paths.values().map((path) => dirname(join(top, path))));
-  const realFolders = new Set(folders.values().filter((folder) => realPathOf(folder) === folder));
+  const realFolders = new Set(
+    folders.values().filter((folder) => isInside(top, folder) && realPathOf(folder) === folder),
+  );
   for (const path of paths) {
     const absolute = join(top, path);
     const stats = realFolders.has(dirname(absolute)) ? lstatIfExists(absolute) : undefined;
