@@ -97,3 +97,11 @@ test("a folder on the PATH is not taken for the program of its name", () => {
   const box = createBox({ "first/sh/notes": "" });
   assert.equal(findProgram("sh", `${box.path("first")}:/bin`), "/bin/sh");
 });
+
+test("ISO-2022-JP keeps the escapes beside its invalid bytes", () => {
+  const encoding = { name: "iso-2022-jp", bomBytes: 0 };
+  for (const damaged of ["\x1b$B0\x1b$B0\xff", "a\x1b(Iet", "\x1b$B))\x1b(B"]) {
+    const bytes = Buffer.from(damaged, "latin1");
+    assert.deepEqual(encodeFile({ text: decode(bytes, encoding), encoding }, bytes), bytes);
+  }
+});

@@ -59,11 +59,17 @@ function spell(char: string, mode: string, eucJp: Codec): Pick<Token, "sequence"
   return { sequence: flipTopBits(euc).toString("latin1"), mode: isKanji(mode) ? mode : KANJI };
 }
 
+/** A pair of bytes that is no character decodes to two stray bytes. This gives each a token of its own. */
+function splitStrayPair(token: Token): Token[] {
+  if (token.text.length < 2) return [token];
+  const half = (at: number) => ({ ...token, text: token.text.charAt(at), sequence: token.sequence.charAt(at) });
+  return [half(0), { ...half(1), escapes: "" }];
+}
+
 /** Encodes `text` as a change to the file `original`. What it keeps of that keeps its bytes, escapes included. */
 function reencode(text: string, original: Buffer, eucJp: Codec): Buffer {
-  const tokens = [...tokensOf(original, eucJp)];
-  // The same units as the tokens: a character, or the two stray bytes of a pair that is none.
-  const chars = [...(text.match(/[\udc21-\udc7e]{2}|./gsu) ?? []), ""];
+  const tokens = [...tokensOf(original, eucJp).flatMap(splitStrayPair)];
+  const chars = [...text, ""];
   let result = "";
   let mode = ASCII;
   function append(token: Pick<Token, "sequence" | "mode">, escapes = token.mode === mode ? "" : token.mode): void {
@@ -83,7 +89,7 @@ function reencode(text: string, original: Buffer, eucJp: Codec): Buffer {
   const oldChars = tokens.map((token) => token.text);
   for (const { from, to, newFrom, newTo } of diffLines(oldChars, chars)) {
     keepUpTo(from);
-    for (const char of chars.slice(newFrom, newTo).join("")) append(spell(char, mode, eucJp));
+    for (const char of chars.slice(newFrom, newTo)) append(spell(char, mode, eucJp));
     kept = to;
     followsChange = true;
   }
