@@ -1,7 +1,7 @@
 // generate_image and /image, against stand-ins for OpenAI's and Gemini's APIs.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { test } from "node:test";
 import { KEY, PNG } from "./support/box.js";
 import { call, calling, scenario, sendJson } from "./support/endpoint.js";
@@ -179,5 +179,21 @@ test("nothing is paid for with a blank prompt or a path below a file, and a fail
     const { result, requests } = await drawing(t, link, { input, files: { notes: "" } });
     assert.match((await result()).text, why);
     assert.equal(requests.length, count);
+  }
+});
+
+test("no image is made through a link, beside a look-alike of its name, or over a read-only file", async (t) => {
+  const files = { "a\u00a0b.png": OLD, "kept.png": OLD };
+  for (const [input, why] of [
+    [{ path: "link.png" }, /is a symbolic link/],
+    [{ path: "a b.png" }, /there is already/],
+    // Nothing is read-only to root.
+    ...(process.getuid() === 0 ? [] : [[{ path: "kept.png", images: ["kept.png"] }, /permission denied/]]),
+  ]) {
+    const { box, result, requests } = await drawing(t, json(MADE), { input, files });
+    symlinkSync("elsewhere.png", box.path("link.png"));
+    chmodSync(box.path("kept.png"), 0o444);
+    assert.match((await result()).text, why);
+    assert.equal(requests.length, 0);
   }
 });

@@ -1,6 +1,6 @@
 // Has the image model make an image, and saves it. All that can be checked is checked first, since the request costs money.
 
-import { readFileSync } from "node:fs";
+import { accessSync, constants, readFileSync } from "node:fs";
 import { basename, dirname, extname, join } from "node:path";
 import { messageOf, UsageError } from "../base/errors.ts";
 import { lstatIfExists } from "../base/files.ts";
@@ -13,6 +13,8 @@ import { describeImage, loadImage } from "../llm/images.ts";
 import type { Network } from "../llm/network.ts";
 import { createIfAbsent, replaceIfUnchanged } from "../system/file-changes.ts";
 import type { ResolvedPath } from "../system/workspace.ts";
+import { linkFailure } from "./links.ts";
+import { twinFailure } from "./near-names.ts";
 import { failure, isFailure, type ToolContext, type ToolResult } from "./tool.ts";
 import { internetFor, request } from "./web/request.ts";
 import { MAX_URL_LENGTH, urlProblem } from "./web/url.ts";
@@ -73,10 +75,14 @@ export async function saveGeneratedImage(
   const format = path.endsInSlash ? undefined : lookup(FORMATS, extname(path.name).toLowerCase());
   if (!format) return failure("The path must end in .png, .jpg, .jpeg or .webp.");
   if (!prompt.trim()) return failure("The prompt is empty.");
+  const blocked = linkFailure(path, context) ?? twinFailure(path, context);
+  if (blocked) return blocked;
   if (isBelowFile(real)) return failure(`${shown} cannot be created, since a file is where its folder would be.`);
   const stats = lstatIfExists(real);
   if (stats && !sources.some((source) => source.real === real))
     return failure(`${shown} exists. Choose another path, or to edit that file, name it in images.`);
+  // A rename would get round a read-only mode.
+  if (stats) accessSync(real, constants.W_OK);
   const images = sources.map((source) => loadImage(source.real, source.shown));
   const before = stats && { stats, bytes: readFileSync(real) };
 
