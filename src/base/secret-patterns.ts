@@ -36,10 +36,11 @@ const TOKEN = new RegExp(
  * the end is then one that the original has not finished with. It takes `tokens` up to the end of the current group,
  * and returns them both as they were and rewritten, with no capturing groups.
  */
-function rewriteGroup(tokens: string[]): { original: string; partial: string } {
+function rewriteGroup(tokens: ArrayIterator<string>): { original: string; partial: string } {
   let original = "";
   let partial = "";
-  for (let token = tokens.shift(); token !== undefined && token !== ")"; token = tokens.shift()) {
+  for (const token of tokens) {
+    if (token === ")") break;
     if (!token.startsWith("(")) {
       original += token;
       partial += token === "|" || QUANTIFIER.test(token) ? token : `(?:${token}|${END_OF_TEXT})`;
@@ -72,7 +73,7 @@ export function compileSecretPattern(source: string, flags: string): SecretPatte
   if (!whole) return "is not a valid regular expression";
   const tokens = source.match(TOKEN) ?? [];
   if (tokens.some((token) => /^\\[1-9k]$/.test(token))) return "has a backreference, which is not supported";
-  const partial = ignoreErrors(() => new RegExp(rewriteGroup(tokens).partial, allFlags));
+  const partial = ignoreErrors(() => new RegExp(rewriteGroup(tokens.values()).partial, allFlags));
   const [matchesNothing] = createTimedSearch(() => {})([""], (text) => whole.test(text));
   if (!partial || matchesNothing === undefined) return "is too complex";
   if (matchesNothing) return "matches the empty string";

@@ -41,7 +41,7 @@ export function parseMacListeners(netstat: string | undefined, lsof: string): Li
     [...text.matchAll(row)].map(([, host, port]) => ({ port: Number(port), id: `${host} ${port}` }));
   return {
     all: netstat === undefined ? undefined : listenersIn(netstat, /^tcp\d+ +\d+ +\d+ +(\S+)\.(\d+) +\S+ +LISTEN/gm),
-    own: listenersIn(lsof, /^n\[?([^\]\n]+)\]?:(\d+)$/gm),
+    own: listenersIn(lsof, /^n\[?([^\]\s]+)\]?:(\d+)$/gm),
   };
 }
 

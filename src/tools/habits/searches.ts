@@ -65,7 +65,8 @@ export const ripgrepOptions: Conversion = (call) => {
   if (case_sensitive !== undefined) input.ignore_case ??= parsed(case_sensitive) === false;
   // To Claude Code, a limit of 0 is none.
   if (numeric(input.max_results) === 0) input.max_results = undefined;
-  if (Array.isArray(input.glob)) input.glob = input.glob.join(",");
+  if (Array.isArray(input.glob) && input.glob.every((glob) => typeof glob === "string"))
+    input.glob = input.glob.join(",");
   if (type) {
     const extensions = lookup(FILE_TYPES, stringOf(type));
     if (!extensions || input.glob) return 'Use grep with one glob in place of type, such as "src/**/*.{ts,js}".';
