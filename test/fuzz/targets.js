@@ -27,11 +27,14 @@ import { profilePermissions } from "./profile-permissions.js";
 import { chat, gemini, messages, responses } from "./replies.js";
 import { schema } from "./schema.js";
 import { searchAnswers } from "./search.js";
+import { imageHeaders, modelLists, otherAnswers, serverErrors } from "./servers.js";
+import { chatExec, council, secretPatterns } from "./settings.js";
 import { commandBody, foreignRules, hookAnswer, imports, opencodeConfig, plugin, profile, ruleFile } from "./setups.js";
 import { exitNotes, guardedShell, shell } from "./shell.js";
+import { sizing } from "./sizing.js";
 import { draft, sse, think } from "./streams.js";
 import { background, diffs, keybindings, vi } from "./terminal.js";
-import { textCalls } from "./text-calls.js";
+import { failedCalls, textCalls } from "./text-calls.js";
 import { journal, transcript } from "./transcripts.js";
 import { gitState, pathState, snapshotCache } from "./undo.js";
 
@@ -42,6 +45,8 @@ export const TARGETS = {
   ...{ profilePermissions, acpPrompt, acpLine },
   ...{ vi, keybindings, diffs, background },
   ...{ cron, cronCommand },
+  ...{ serverErrors, modelLists, otherAnswers, imageHeaders },
+  ...{ sizing, failedCalls, council, secretPatterns, chatExec },
   ...{ rule, projectConfig, savedRules, guardedShell, exitNotes },
   ...{ pathState, snapshotCache, gitState },
   ...{ commandBody, foreignRules, plugin, profile, ruleFile, opencodeConfig, imports, hookAnswer },

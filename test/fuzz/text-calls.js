@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { describeAttempt } from "../../src/agent/gate/failed-attempt.ts";
+import { withBareName } from "../../src/agent/gate/lookup.ts";
 import { hasWrittenCall, withWrittenCalls } from "../../src/agent/text-calls.ts";
 
 const VALUES = ["a.js", "", "  b\n  c", "<b>é漢</b>", '"{', "1"];
@@ -36,5 +38,21 @@ export const textCalls = {
     const input = inputOf(random);
     const inputs = partsOf(random.pick(FORMS)(input)).map((call) => JSON.parse(call.arguments));
     assert.deepEqual(inputs, [input]);
+  },
+};
+
+// No tool is known, so the call is judged by its name and arguments alone, and no command is looked into.
+const AGENT = { workspace: { root: "/nowhere", added: [], env: { HOME: "/nowhere" } }, tools: [] };
+const attemptOf = (text) => describeAttempt({ name: "patch_file", arguments: text }, AGENT);
+
+export const failedCalls = {
+  pieces: ["*** Add File:", '"path":', '"', "\\", "\\n", "\n", " ", "to=", "functions.", "<|"],
+  sample: ({ pick }) => pick(['{"path": "a.js", "content": "b', '{"input": "*** Update File: a.js \\n@@']),
+  read: (text) => [attemptOf(text), withBareName({ name: text })],
+  check(text) {
+    for (const path of attemptOf(text).targets) assert.equal(typeof path, "string");
+  },
+  roundTrip(random) {
+    assert.deepEqual(attemptOf(this.sample(random)).targets, ["a.js"]);
   },
 };

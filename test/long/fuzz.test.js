@@ -29,6 +29,7 @@ const RESULT = { type: "result", callId: "c", name: "grep", outcome: "ok", text:
 const NO_TEXT = { toString: 1 };
 
 const FOUND = {
+  failedCalls: [`*** Add File:${" ".repeat(100_000)}`],
   sse: ["data\ndata: a\n\n", "event: a\nevent\ndata: b\n\n"],
   responses: [
     events(

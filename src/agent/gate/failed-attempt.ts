@@ -14,7 +14,7 @@ type Attempt = Pick<ResultEntry, "name" | "targets" | "needsEveryTarget">;
 const textArgument = (names: string) => new RegExp(String.raw`"(?:${names})"\s*:\s*("(?:[^"\\]|\\.){1,4096}")`, "i");
 const PATH_ARGUMENT = textArgument("(?:file|absolute|notebook)?_?path|(?:target_)?file(?:_?name)?|source");
 const COMMAND_ARGUMENT = textArgument("command|cmd");
-const PATCHED_FILE = /\*\*\* (?:Add|Update|Delete) File: *([^\n"\\]{1,4096}?) *(?:\\[rn]|\r?\n)/g;
+const PATCHED_FILE = /\*\*\* (?:Add|Update|Delete) File:([^\n"\\]{1,4096})(?:\\[rn]|\n)/g;
 const CHANGING_NAME =
   /edit|write|patch|replace|creat|delet|remov|insert|append|move|renam|copy|save|updat|modif|mkdir|^rm$/i;
 const NOT_ABOUT_FILES = /todo|plan|task|memory|stdin/i;
@@ -42,7 +42,7 @@ export function describeAttempt(call: ToolCall, agent: GateSource): Attempt {
   const shown = (path: string) => resolveInWorkspace(workspace, path).shown;
   const command = argumentIn(call.arguments, COMMAND_ARGUMENT);
   const path = argumentIn(call.arguments, PATH_ARGUMENT);
-  const patched = Array.from(call.arguments.matchAll(PATCHED_FILE), ([, file = ""]) => file);
+  const patched = Array.from(call.arguments.matchAll(PATCHED_FILE), ([, file = ""]) => file.trim());
 
   const isChange = access ? access === "write" && command !== "view" : seemsToChange(call);
   if (isChange && path) return { name, targets: [shown(path)] };
