@@ -8,6 +8,7 @@ import { seeded } from "../support/random.js";
 import { acpLine, acpPrompt } from "./acp.js";
 import { brokeredAnswer, pageDiff, pageMarkdown } from "./bridge.js";
 import { channelsFile, chatAnswer, chatEvents, chatText, feishuFrame } from "./channels.js";
+import { address, flags, slashLine } from "./command-lines.js";
 import { config } from "./config.js";
 import { cron, cronCommand } from "./cron.js";
 import { skillDraft, verdict } from "./drafts.js";
@@ -39,6 +40,7 @@ import { journal, transcript } from "./transcripts.js";
 import { gitState, pathState, snapshotCache } from "./undo.js";
 
 export const TARGETS = {
+  ...{ flags, slashLine, address },
   ...{ searchAnswers, skillDraft, verdict },
   ...{ sse, chat, messages, responses, gemini, draft, think, shell, keys, markdown },
   ...{ frontmatter, config, ignore, globs, transcript, journal, html, schema, patch, jsonSchema, textCalls },
