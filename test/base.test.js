@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { countChanges, diffLines } from "../src/base/diff.ts";
 import { decode, decodeFile, decodeText, encode, encodeFile } from "../src/base/encoding.ts";
+import { isTemporaryFileOf, temporaryFileName } from "../src/base/files.ts";
 import { parseJson } from "../src/base/json.ts";
 import { schemaProblem, schemaViolations } from "../src/base/json-schema.ts";
 import { findProgram } from "../src/base/programs.ts";
@@ -104,4 +105,10 @@ test("ISO-2022-JP keeps the escapes beside its invalid bytes", () => {
     const bytes = Buffer.from(damaged, "latin1");
     assert.deepEqual(encodeFile({ text: decode(bytes, encoding), encoding }, bytes), bytes);
   }
+});
+
+test("temporary names do not repeat, and are known for this process's", () => {
+  const names = new Set(Array.from({ length: 20_000 }, temporaryFileName));
+  assert.equal(names.size, 20_000);
+  assert.ok(names.values().every((name) => isTemporaryFileOf(process.pid, name)));
 });

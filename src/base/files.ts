@@ -54,12 +54,15 @@ export function readUpTo(path: string, maxBytes: number): Buffer | undefined {
 
 const temporaryPrefix = (pid: number): string => `.flash-${pid.toString(16).padStart(6, "0")}`;
 
-/** Returns a new name for a temporary file. It holds this process's id, so that a later run can tell whose it was. */
-export const temporaryFileName = (): string => `${temporaryPrefix(process.pid)}${randomHex(6)}.tmp`;
+/**
+ * Returns a new name for a temporary file. It holds this process's id, so that a later run can tell whose it was. A
+ * merge has thousands of these in one folder, so the rest is long enough never to repeat.
+ */
+export const temporaryFileName = (): string => `${temporaryPrefix(process.pid)}${randomHex(16)}.tmp`;
 
 /** Whether a name is one that `temporaryFileName` gives in the process `pid`. */
 export const isTemporaryFileOf = (pid: number, name: string): boolean =>
-  name.startsWith(temporaryPrefix(pid)) && /^\.flash-[\da-f]{12}\.tmp$/.test(name);
+  name.startsWith(temporaryPrefix(pid)) && /^\.flash-[\da-f]{12,}\.tmp$/.test(name);
 
 /**
  * Creates or replaces a file so that, after a crash at any moment, it holds either the old bytes or the new ones. A
