@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { after, before, test } from "node:test";
 import { commitAll, createBox, PNG, until } from "../support/box.js";
@@ -181,6 +182,23 @@ test(
     assert.equal(await page.locator(".comment").count(), 0);
   },
 );
+
+test("what version 1 stored in the browser is taken up", options, async (t) => {
+  const { box, page, field, sees } = await start(t, []);
+  box.write({ "code.js": CODE.replace("text 60", "words 60") });
+  await sees("What should change");
+  const fixture = readFileSync(new URL("../fixtures/page-storage-v1.json", import.meta.url), "utf8");
+  await page.evaluate(
+    (stored) => {
+      for (const [key, value] of Object.entries(stored)) localStorage.setItem(key, JSON.stringify(value));
+    },
+    JSON.parse(fixture.replaceAll("PROJECT", box.project)),
+  );
+  await page.reload();
+  await until("the draft", async () => (await field.inputValue()) === "A draft from version 1");
+  await page.keyboard.press("Control+.");
+  await page.locator(".row:not(.split)", { hasText: "text 60" }).getByText("A comment from version 1").waitFor();
+});
 
 test("two tabs lose none of each other's comments or drafts", options, async (t) => {
   const { box, bridge, endpoint, page, field, sees, say } = await start(t, [{ text: "Hello." }, { text: "Will do." }]);
