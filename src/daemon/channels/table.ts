@@ -56,12 +56,14 @@ export type ChannelOptions = {
   env: Environment;
   /** Takes one line, with no token in it, about a failure that no call reports. */
   log(line: string): void;
+  /** Makes every HTTP request, in place of flash's own connections. */
+  fetch?: typeof fetch;
   timing?: Partial<typeof TIMING>;
 };
 
 /** Creates what an adapter works with. `close` ends its requests and connections. */
 export function openContext(name: ChannelName, options: ChannelOptions): AdapterContext & Pick<Channel, "close"> {
-  const network = createNetwork(options.env, undefined, options.log);
+  const network = createNetwork(options.env, options.fetch, options.log);
   const timing = { ...TIMING, ...options.timing };
   const http = createHttp(CHANNELS[name].title, network, timing.requestMs);
   const closer = new AbortController();
