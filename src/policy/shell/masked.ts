@@ -51,17 +51,21 @@ function* commandsInCommand(command: Command, position: Position, functions: Set
   const inside = (script: Script, change: Partial<Position> = {}) =>
     commandsInScript(script, { ...position, ...change }, functions);
   switch (command.type) {
-    case "simple":
-      for (const { parts } of [...command.assignments.flatMap(({ values }) => values), ...command.words]) {
-        for (const part of parts) {
-          if (part.type !== "substitution" && part.type !== "process") continue;
-          if (!("isBackquoted" in part && part.isBackquoted)) yield* inside(part.script, { isMasked: true });
-          // Spans in backquotes count from another start, so the command around them stands for what is inside.
-          else if ([...inside(part.script)].some(isCheck)) yield { command, isMasked: true, isUnwatchable: true };
-        }
+    case "simple": {
+      const parts = [...command.assignments.flatMap(({ values }) => values), ...command.words].flatMap(
+        ({ parts }) => parts,
+      );
+      let hasBackquotedCheck = false;
+      for (const part of parts) {
+        if (part.type !== "substitution" && part.type !== "process") continue;
+        if ("isBackquoted" in part) hasBackquotedCheck = [...inside(part.script)].some(isCheck) || hasBackquotedCheck;
+        else yield* inside(part.script, { isMasked: true });
       }
+      // Spans in backquotes count from another start, so the command around them stands for what is inside.
+      if (hasBackquotedCheck) yield { command, isMasked: true, isUnwatchable: true };
       yield { ...position, command, isUnwatchable: position.isUnwatchable || runsInShell(command) };
       return;
+    }
     case "group":
     case "subshell":
       return yield* inside(command.body);
