@@ -236,6 +236,7 @@ test("a pattern that can never match stops a deny rule, and only warns in an all
 test("a rule stands for few patterns, and a file gets few warnings", () => {
   const list = Array.from({ length: 100 }, (_, i) => `.a${i}`);
   assert.throws(() => readPermissions({ deny: [`read_file(${list})`] }, "a", String), /a rule of its own/);
+  assert.throws(() => readPermissions({ ask: Array(5001).fill("grep") }, "a", String), /has over 5000 rules/);
   const box = createBox({ ".flashlite/config.json": JSON.stringify(Object.fromEntries(list.map((key) => [key, 1]))) });
   assert.equal(loadProjectConfig(box.project, String).warnings.length, 20);
 });

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { readForeignSettings } from "../src/extensions/foreign-settings.ts";
 import { sourcesOf } from "../src/extensions/layouts.ts";
 import { loadProfiles } from "../src/extensions/profiles.ts";
-import { fromOpencodeRules, opencodePermissions } from "../src/policy/foreign-rules.ts";
+import { fromClaudeRules, fromOpencodeRules, opencodePermissions } from "../src/policy/foreign-rules.ts";
 import { writeFiles } from "./support/box.js";
 import { createGate } from "./support/gate.js";
 import { openBox } from "./support/host.js";
@@ -138,4 +138,13 @@ test("a rule with many exceptions keeps them all, and names only the first", () 
   ).rules;
   assert.equal(rule.except.length, 30);
   assert.match(rule.text, /^bash except tool0, .*, tool9 and 20 more$/);
+});
+
+test("deny rules past the limit are reported, and make every call ask", () => {
+  const { rules, lost } = fromClaudeRules({ deny: Array(5001).fill("WebFetch") });
+  assert.deepEqual(
+    lost.map(({ text, isGuard }) => [text, isGuard]),
+    [['deny "WebFetch"', true]],
+  );
+  assert.deepEqual(rules.at(-1), { action: "ask", tool: "*", text: "*" });
 });

@@ -2,7 +2,16 @@
 // out, and never stops the others.
 
 import { isObject, type Json, type JsonObject, lookup, objectOf, stringOf } from "../base/json.ts";
-import { ACTIONS, accessOf, parseGuard, parseRule, type Rule, splitRule, toolsMeantBy } from "./rule-syntax.ts";
+import {
+  ACTIONS,
+  accessOf,
+  MAX_GUARDS,
+  parseGuard,
+  parseRule,
+  type Rule,
+  splitRule,
+  toolsMeantBy,
+} from "./rule-syntax.ts";
 
 /** A rule of another agent's that is not in force, and a sentence on why. */
 export type LostRule = {
@@ -24,6 +33,7 @@ type PathTranslator = (pattern: string, action: Rule["action"]) => string;
 const MAX_OPENCODE_ENTRIES = 1000;
 const MAX_RULES_NAMED = 10;
 const MAX_SHOWN_PATTERN = 200;
+const TOO_MANY = `Only ${MAX_GUARDS} are read, so every call asks. Merge some with \`*\`.`;
 const NO_SUCH_TOOL = "flash has no such tool.";
 
 /** A path rule for one of these tools bears on every read, or every change, as the other agents' rules do. */
@@ -79,13 +89,14 @@ const claudePaths =
 export function fromClaudeRules(permissions: JsonObject, anchor = "."): Translation {
   const malformed: LostRule[] = [];
   const foreign = ACTIONS.flatMap((action) =>
-    [permissions[action] ?? []].flat().flatMap((written) => {
-      const parts = splitRule(written);
+    [permissions[action] ?? []].flat().flatMap((written, index) => {
+      const parts = action !== "allow" && index >= MAX_GUARDS ? TOO_MANY : splitRule(written);
       if (typeof parts !== "string") return { action, ...parts };
       malformed.push({ text: `${action} ${JSON.stringify(written)}`, reason: parts, isGuard: action !== "allow" });
       return [];
     }),
   );
+  if (malformed.some(({ reason }) => reason === TOO_MANY)) foreign.push({ action: "ask", name: "*", text: "*" });
   const { rules, lost } = translateAll(foreign, claudePaths(anchor));
   // Claude Code also keeps the model from changing what it may not read.
   const unwritable = rules

@@ -37,6 +37,8 @@ const TOOL_NAMES = [...DEFAULT_TOOLS.map(({ spec }) => spec.name), "mcp_find", "
 
 const RULE = /^([\w*.-]+)\s*(?:\((.*)\))?$/s;
 const MAX_RULE_LENGTH = 20_000;
+/** The most rules in one file's list of deny rules, or of ask rules. Each is tried on every call. */
+export const MAX_GUARDS = 5000;
 const MAX_READINGS = 64;
 const MAX_WARNINGS = 20;
 
@@ -184,6 +186,8 @@ export function readPermissions(
     }
     const list = typeof value === "string" && action !== "allow" ? [value] : (value ?? []);
     if (!Array.isArray(list)) return fail([key], `"permissions.${action}" must be a list of rules.`);
+    if (action !== "allow" && list.length > MAX_GUARDS)
+      return fail([key], `"permissions.${action}" has over ${MAX_GUARDS} rules. Merge some with \`*\`.`);
     return list.flatMap((entry, i) => readEntry(action, entry, i)).map((rule) => ({ ...rule, source: file }));
   });
 }
