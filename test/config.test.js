@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, test } from "node:test";
-import { parseJsonc, setInJsonc } from "../src/base/jsonc.ts";
+import { parseJsoncTree, setInJsonc } from "../src/base/jsonc.ts";
 import { createRedactor } from "../src/base/secrets.ts";
 import { readCouncil } from "../src/config/council.ts";
 import { chooseEndpoint } from "../src/config/endpoint.ts";
@@ -245,7 +245,7 @@ describe("saving", () => {
         const [path, value] = [[pick(["a", "b"]), ...some(["a", "b", 'q"'], 2)], pick([1, "}", [1], { z: {} }])];
         text = setInJsonc(text, path, value);
         assert.deepEqual(
-          path.reduce((object, key) => object[key], parseJsonc(text)),
+          path.reduce((object, key) => object[key], parseJsoncTree(text).value),
           value,
         );
         assert.match(text, /\/[/*] c/);

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { parseJsonc } from "../src/base/jsonc.ts";
+import { parseJsoncTree } from "../src/base/jsonc.ts";
 import { singleQuoted } from "../src/base/text.ts";
 import { readNewServer, splitWords } from "../src/mcp/add-arguments.ts";
 import { createBox, isAlive, writeFiles } from "./support/box.js";
@@ -156,7 +156,11 @@ test("-p adds and removes with no model set up, and the rest of the file stays",
   const added = await box.run(["-p", `/mcp add s --env KEY=${TOKEN} -- npx -y pkg`]);
   assert.deepEqual([added.code, added.stderr, added.stdout.includes(TOKEN)], [0, "", false]);
   const text = readFileSync(userFile(box), "utf8");
-  assert.deepEqual(parseJsonc(text).mcpServers.s, { command: "npx", args: ["-y", "pkg"], env: { KEY: TOKEN } });
+  assert.deepEqual(parseJsoncTree(text).value.mcpServers.s, {
+    command: "npx",
+    args: ["-y", "pkg"],
+    env: { KEY: TOKEN },
+  });
   assert.equal((await box.run(["-p", "/mcp remove s"])).code, 0);
   assert.equal(readFileSync(userFile(box), "utf8"), before);
   assert.deepEqual(box.sessionFiles("jsonl"), []);

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { test } from "node:test";
-import { parseJsonc, removeFromJsonc } from "../src/base/jsonc.ts";
+import { parseJsoncTree, removeFromJsonc } from "../src/base/jsonc.ts";
 import { createBox, KEY } from "./support/box.js";
 import { always, failing, framesOf, strictEndpoint } from "./support/endpoint.js";
 import { openBox } from "./support/host.js";
@@ -49,7 +49,7 @@ async function prepare(t, { config, steps = [], key, env, models = MODELS } = {}
     assert.doesNotMatch(shown, /sk-dummy/);
     return { ...result, shown };
   }
-  return { box, endpoint, sent, run, text, saved: () => parseJsonc(text()) };
+  return { box, endpoint, sent, run, text, saved: () => parseJsoncTree(text()).value };
 }
 
 const PRESETS = {
@@ -107,7 +107,7 @@ test("the Gemini preset speaks Gemini's own API", async (t) => {
     { label: "gemini-3.8-flash", detail: "1,048,576 tokens" },
   ]);
   assert.match(lines.join("\n"), /^Tested: .*\nSaved in/);
-  const saved = parseJsonc(readFileSync(box.configFile, "utf8"));
+  const saved = parseJsoncTree(readFileSync(box.configFile, "utf8")).value;
   assert.deepEqual(saved, { base_url, dialect: "gemini", api_key: KEY, model: "gemini-3.8-flash" });
 });
 

@@ -92,13 +92,10 @@ const isBlank = (text: string): boolean => matchAt(BLANK, text, 0).length === te
 
 /**
  * Parses JSON with comments into a tree, which keeps positions and repeated keys. It throws a `JsonSyntaxError`. Text
- * with no value in it counts as an empty object.
+ * with no value in it counts as an empty object. In a node's `value`, the last of a repeated key counts.
  */
 export const parseJsoncTree = (text: string): JsonNode =>
   isBlank(text) ? { value: {}, start: 0, end: 0, members: [] } : parseTree(text);
-
-/** Parses JSON with comments, as `parseJsoncTree` does. Of a repeated key, the last value counts. */
-export const parseJsonc = (text: string): Json => parseJsoncTree(text).value;
 
 /** Returns the offset of the key or list item that `path` leads to, or of the last one on the way that exists. */
 export function offsetOf(node: JsonNode, [step, ...rest]: JsonPath): number {

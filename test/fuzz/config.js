@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { UsageError } from "../../src/base/errors.ts";
 import { isObject, parseJson } from "../../src/base/json.ts";
-import { JsonSyntaxError, parseJsonc, setInJsonc } from "../../src/base/jsonc.ts";
+import { JsonSyntaxError, parseJsoncTree, setInJsonc } from "../../src/base/jsonc.ts";
 import { loadConfig } from "../../src/config/load.ts";
 import { DEFAULTS, ENDPOINT_FIELDS, SETTING_FIELDS } from "../../src/config/schema.ts";
 import { createBox, KEY } from "../support/box.js";
@@ -60,7 +60,7 @@ export const config = {
   },
   read,
   check(text, random) {
-    const [strict, found] = [parseJson(text), unless(JsonSyntaxError, () => parseJsonc(text))];
+    const [strict, found] = [parseJson(text), unless(JsonSyntaxError, () => parseJsoncTree(text).value)];
     if (strict !== undefined) assert.deepEqual(found, strict);
     const { settings = DEFAULTS, warnings = [], secrets = [] } = read(text) ?? {};
     assert.ok(!secrets.includes(KEY) || !warnings.join().includes(KEY), "a warning quotes the key");
@@ -74,12 +74,12 @@ export const config = {
 
     const path = [random.pick([...Object.keys(found), "new"]), ...random.some(words("a deny local __proto__"), 2)];
     const change = [path, anyJson(random), random.below(2) === 0];
-    assert.deepEqual(parseJsonc(setInJsonc(text, ...change)), withValue(found, ...change));
+    assert.deepEqual(parseJsoncTree(setInJsonc(text, ...change)).value, withValue(found, ...change));
     const notes = (jsonc) => jsonc.split("note").length;
     assert.equal(notes(setInJsonc(text, ["unheard of"], 1)), notes(text), "a comment was lost");
   },
   roundTrip(random) {
     const value = anyJson(random, 4);
-    assert.deepEqual(parseJsonc(written(value, random)), value);
+    assert.deepEqual(parseJsoncTree(written(value, random)).value, value);
   },
 };
