@@ -48,7 +48,14 @@ export const OPERAND_USAGES: OperandUsage[] = [
   },
   { programs: "date", operands: "text", reads: "-f --file", misses: ["date +%d/%m"], matches: ["date -f /etc/hosts"] },
   {
-    programs: "ls du df stat file realpath readlink eza exa",
+    programs: "file",
+    operands: "list",
+    reads: "-f --files-from -m --magic-file",
+    misses: ["file -b src/a.js"],
+    matches: ["file -f /etc/hosts"],
+  },
+  {
+    programs: "ls du df stat realpath readlink eza exa",
     operands: "list",
     text: "--format --printf --ignore --exclude --max-depth",
     misses: ["ls -la .git/hooks", "du --exclude /proc ."],

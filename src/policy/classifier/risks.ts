@@ -37,6 +37,9 @@ export type Risk = {
 /**
  * Makes a row's subcommands from a list of words: `phrases("drop clear", "stash")` is "stash drop" and "stash clear".
  */
+/** Lists the starts of a word that have at least two letters, without the whole word. */
+const abbreviationsOf = (word: string): string[] => Array.from(word.slice(2), (_, i) => word.slice(0, i + 2));
+
 export const phrases = (list: string, prefix = ""): string[] =>
   splitNames(list).map((word) => `${prefix} ${word}`.trim());
 
@@ -218,6 +221,19 @@ const OTHERS: Risk[] = [
     catastrophic: true,
     matches: ["diskutil eraseDisk APFS Blank disk3", "diskutil apfs deleteContainer disk3"],
     misses: ["diskutil info disk3"],
+  },
+  {
+    programs: "npm",
+    // npm takes any start of a command's name for that command.
+    subcommands:
+      phrases(`publish unpublish deprecate install-test install-ci-test clean-install update upgrade uninstall
+      unlink remove rebuild dedupe prune link create init exec explore config cache view info search outdated audit login
+      logout adduser whoami owner access token dist-tag team`).flatMap(abbreviationsOf),
+    except: phrases("in ins inst insta instal install add un up"),
+    category: "opaque",
+    reason: "abbreviates one of npm's commands",
+    matches: ["npm pub", "npm exe cowsay", "npm --prefix app unin left-pad"],
+    misses: ["npm test", "npm run pub", "npm ls", "npm install"],
   },
   {
     programs: "npm pnpm yarn pip",

@@ -6,7 +6,7 @@ import { checkPath, checkPossiblePaths } from "./check-paths.ts";
 import { addHiddenCodeFinding } from "./findings.ts";
 import { UNKNOWN } from "./markers.ts";
 import type { Arg, ProgramCall, ShellState } from "./model.ts";
-import { joinArgs, type ParsedOptions, parseOptions, subcommandIndexes } from "./options.ts";
+import { joinArgs, matchesOptionName, type ParsedOptions, parseOptions, subcommandIndexes } from "./options.ts";
 import { analyzeScriptArg } from "./scripts.ts";
 import { allStatesOf } from "./state.ts";
 import { indexByProgram, splitNames } from "./tables.ts";
@@ -180,9 +180,15 @@ export function analyzeWrapper(call: ProgramCall, { wrapper, argsStart }: Wrappi
   if (words.length + scripts.length === 0 && last?.text === UNKNOWN)
     addHiddenCodeFinding(call, "may hold a program that is only known when it runs", last.span);
 
+  // After an option such as `--chd`, the next word may be its value or the command.
+  const listed = splitNames(valueOptions);
+  for (const { name, value, arg } of parsed.options)
+    if (!value && !listed.includes(name) && matchesOptionName(name, listed))
+      addHiddenCodeFinding(call, "may abbreviate an option that takes a value", arg.span);
+
   // An option that the table does not list may have a path attached.
   for (const { name, value, arg } of wrapper.usesShell ? [] : parsed.options)
-    if (value && !splitNames(valueOptions).includes(name)) checkPossiblePaths(call, arg);
+    if (value && !listed.includes(name)) checkPossiblePaths(call, arg);
   for (const arg of parsed.values(reads)) checkPath(call, "read", arg);
   for (const arg of parsed.values(writes)) checkPath(call, "write", arg);
   // The first operand of `flock` and `script` is a file that they write.
