@@ -12,17 +12,20 @@ const PLAIN_WORD = /^(Bearer |Basic )?[\w+=.-]+$/;
 /** A long word with a digit in it, which is unlikely to be the name of a package or a file that would be run. */
 const KEY_LIKE_WORD = /^(?=.*\d)[\w+=-]{16,}$/;
 
+/** A key in base64. It may have slashes, but a path seldom has no dot or dash and such a mix of characters. */
+const BASE64_KEY = /^(Bearer |Basic )?(?=.*[\d+=])(?=.*[a-z])(?=.*[A-Z])[A-Za-z\d+/]{20,}={0,2}$/;
+
 /** Hides the credentials among `values` wherever they appear in a command line or a URL. */
 function hideCredentials(text: string, values: NamedValue[]): string {
   let result = text;
   for (const secret of credentialsIn(values)) {
-    if (KEY_LIKE_WORD.test(secret)) result = result.replaceAll(secret, "(hidden)");
+    if (KEY_LIKE_WORD.test(secret) || BASE64_KEY.test(secret)) result = result.replaceAll(secret, "(hidden)");
   }
   return result;
 }
 
 function formatAssignment(name: string, value: string): string {
-  const isHidden = credentialsIn([[name, value]]).length > 0 && PLAIN_WORD.test(value);
+  const isHidden = credentialsIn([[name, value]]).length > 0 && (PLAIN_WORD.test(value) || BASE64_KEY.test(value));
   return `${quoted(name)}=${isHidden ? "(hidden)" : quoted(value)}`;
 }
 

@@ -10,6 +10,7 @@ import { loadServers } from "../../src/mcp/config.ts";
 import { fullNameOf, toolPrefixOf } from "../../src/mcp/names.ts";
 import { convertResult } from "../../src/mcp/results.ts";
 import { acceptableSchema } from "../../src/mcp/schema.ts";
+import { describeGrant } from "../../src/mcp/trust-text.ts";
 import { createBox, isAlive, jsonLines, KEY, ROOT, until } from "../support/box.js";
 import { load, NEVER, open } from "../support/mcp-hub.js";
 import { httpServer, PNG, sendJson, stdioServer } from "../support/mcp-server.js";
@@ -89,6 +90,18 @@ describe("files", () => {
       "joined-123456",
       "query-123456",
     ]);
+  });
+
+  test("a credential that starts as a path does is hidden, and a path to one is not", () => {
+    const keys = ["/Zk3dummyDUMMY0123456789+ab=", "/x9/dummyDUMMY0123/456789ab", "//dummyDUMMY0123456789ab"];
+    const passwords = [".dummy-pass-1", "~dummy-pass-2", "./dummy#pass!3"];
+    const paths = ["/etc/key-1", "~/.ssh/id_1", "./keys/a", "../a", ".keys/a", "/no-such-folder/key.json"];
+    const serverWith = (value) => ({ a: { command: "x", args: ["--token", value], env: { API_KEY: value } } });
+    for (const value of [...keys, ...passwords]) assert.ok(load(serverWith(value)).secrets.includes(value), value);
+    for (const value of paths) assert.deepEqual(load(serverWith(value)).secrets, [], value);
+    for (const value of keys)
+      assert.match(describeGrant("a", serverWith(value).a), /\(hidden\), with API_KEY=\(hidden\)$/);
+    for (const value of paths) assert.doesNotMatch(describeGrant("a", serverWith(value).a), /hidden/);
   });
 
   test("nulls, unquoted values, scopes in one text and other clients' keys are all taken", () => {
