@@ -354,6 +354,21 @@ describe("Messages", { concurrency: true }, () => {
     assert.deepEqual([reply.stop, reply.refusal], ["refusal", "cyber: No."]);
   });
 
+  test("blocks that share an index are all kept, and a start that is repeated is one block", async (t) => {
+    const text = (text) => block(0, { type: "text", text });
+    const call = (id) => block(0, { type: "tool_use", id, name: id, input: {} });
+    const { reply } = await play(
+      t,
+      text("one"),
+      call("f"),
+      call("g").slice(0, 1),
+      call("g"),
+      text("two"),
+      end("tool_use"),
+    );
+    assert.deepEqual([textOf(reply.parts), calls(reply)], ["one\n\ntwo", ["f{}", "g{}"]]);
+  });
+
   const use = block(0, { type: "tool_use", id: "t", name: "f", input: {} });
   for (const reason of ["schema_enforcement_failed", "server_timeout"]) {
     test(`${reason} is discarded`, (t) => assertRetried(t, "anthropic", streaming(...use, ...end(reason))));
@@ -472,4 +487,17 @@ describe("Responses", { concurrency: true }, () => {
     const { reply } = await exchange(t, "responses", [failing(200, { status: "completed", output: [message, call] })]);
     assert.deepEqual([textOf(reply.parts), calls(reply)], ["hi", ["f{}"]]);
   });
+});
+
+test("Responses items that share a position are all kept", async (t) => {
+  const items = [
+    { type: "message", id: "m", content: [{ type: "output_text", text: "one" }] },
+    ...["f", "g"].map((name) => ({ type: "function_call", id: name, call_id: name, name, arguments: "{}" })),
+  ];
+  const events = items.flatMap((item) =>
+    ["added", "done"].map((stage) => ({ type: `response.output_item.${stage}`, output_index: 0, item })),
+  );
+  const completed = { type: "response.completed", response: { status: "completed" } };
+  const { reply } = await exchange(t, "responses", [streaming(...events, completed)]);
+  assert.deepEqual([textOf(reply.parts), calls(reply)], ["one", ["f{}", "g{}"]]);
 });

@@ -45,7 +45,9 @@ function partOf({ start, text, signature }: Block, hasUpdates: boolean): Part {
 function reader(emit: (delta: Delta) => void, asked?: { request: ModelRequest; target: Target }): ReplyReader {
   // With progress updates, whatever text a thinking block has is meant for the user.
   const hasUpdates = asked !== undefined && asksForUpdates(asked.request, asked.target);
-  const blocks = new Map<number, Block>();
+  const blocks: Block[] = [];
+  /** The block that each index stands for now. Some servers give several the same one. */
+  const latest = new Map<number, Block>();
   const usage = emptyUsage();
   let callCount = 0;
   let stopReason = "";
@@ -62,10 +64,13 @@ function reader(emit: (delta: Delta) => void, asked?: { request: ModelRequest; t
   }
 
   function startBlock(index: number, start: JsonObject): void {
+    const earlier = latest.get(index);
+    // A start that is only sent twice must not become a second call.
+    if (earlier && !earlier.text && JSON.stringify(earlier.start) === JSON.stringify(start)) return;
     const callIndex = start.type === "tool_use" ? callCount++ : -1;
     const block = { start, text: "", signature: "", callIndex };
-    blocks.set(index, block);
-    if (blocks.size > MAX_PARTS) throw tooManyPartsError();
+    latest.set(index, block);
+    if (blocks.push(block) > MAX_PARTS) throw tooManyPartsError();
     append(block, start);
   }
 
@@ -87,7 +92,7 @@ function reader(emit: (delta: Delta) => void, asked?: { request: ModelRequest; t
     readEvent(data) {
       if (data.type === "error" || data.error) throw serverError(data);
       const index = numberOf(data.index) ?? 0;
-      const block = blocks.get(index);
+      const block = latest.get(index);
       if (data.type === "message_start") readStopAndUsage({}, objectOf(objectOf(data.message).usage));
       if (data.type === "content_block_start") startBlock(index, objectOf(data.content_block));
       if (data.type === "content_block_delta" && block) append(block, objectOf(data.delta));
@@ -103,7 +108,7 @@ function reader(emit: (delta: Delta) => void, asked?: { request: ModelRequest; t
     },
     finish() {
       if (!stopReason) return undefined;
-      const parts = [...blocks.values()].map((block) => partOf(block, hasUpdates));
+      const parts = blocks.map((block) => partOf(block, hasUpdates));
       const reply: Reply = { parts, usage, ...readFinishReason(stopReason, parts) };
       if (refusal) reply.refusal = refusal;
       return reply;

@@ -55,8 +55,19 @@ function reader(emit: (delta: Delta) => void): ReplyReader {
     const known =
       index === undefined
         ? outputs.findLast((output) => same(output, "id") || same(output, "call_id"))
-        : outputs.find((output) => output.index === index);
-    if (known) return known;
+        : outputs.findLast((output) => output.index === index);
+    return known ?? addOutput(index, item);
+  }
+
+  /** Starts an item. Some servers give it the position of an earlier one, which must not be lost. */
+  function startOutput(index: Json | undefined, item: JsonObject): void {
+    const known = findOrAddOutput(index, item);
+    const isOtherCall = known.item.call_id !== undefined && known.item.call_id !== item.call_id;
+    if (known.item.type !== item.type || isOtherCall || (known.done && known.item.id !== item.id))
+      addOutput(index, item);
+  }
+
+  function addOutput(index: Json | undefined, item: JsonObject): OutputItem {
     const output = { item, index, streamed: "", done: false };
     outputs.push(output);
     if (outputs.length > MAX_PARTS) throw tooManyPartsError();
@@ -96,7 +107,7 @@ function reader(emit: (delta: Delta) => void): ReplyReader {
       if (data.type === "error" || data.error) throw serverError(data);
       switch (data.type) {
         case "response.output_item.added":
-          findOrAddOutput(data.output_index, objectOf(data.item));
+          startOutput(data.output_index, objectOf(data.item));
           break;
         case "response.output_item.done": {
           const output = findOrAddOutput(data.output_index, objectOf(data.item));
