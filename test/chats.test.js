@@ -72,8 +72,11 @@ test("a chat whose saved choices cannot be read runs nothing in a higher mode, u
   const [file] = stored(box, "channels/chats/*.json");
   const newer = readFileSync(file, "utf8").replace('"version":1', '"version":2');
   writeFileSync(file, newer);
-  await ask("first", /from a newer flash/);
+  for (const text of ["first", "/new"]) await ask(text, /from a newer flash/);
   assert.equal(readFileSync(file, "utf8"), newer);
+  await closed(box);
+  writeFileSync(file, "{");
+  await ask("first", /are damaged/);
   await ask("/new", /new session/);
   await ask("second", /^echo second$/);
   assert.deepEqual(prompts(), ["second"]);

@@ -410,6 +410,7 @@ describe("learning from a refusal", { concurrency: true }, () => {
     for (const text of [...changes.map((change) => JSON.stringify({ ...stored, ...change })), "[{"]) {
       writeFileSync(file, text);
       assert.deepEqual(await (await launch())(), tookTries(2), text);
+      assert.equal(readFileSync(file, "utf8") === text, text.includes('"version":2'), "only a newer file is kept");
     }
     writeFileSync(file, readFileSync(new URL("fixtures/lessons-v1.json", import.meta.url)));
     assert.deepEqual(await (await launch())(), tookTries(1));

@@ -2,9 +2,9 @@
 
 import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf, ignoreErrors, reasonOf } from "./errors.ts";
+import { codeOf, ignoreErrors, reasonOf, UsageError } from "./errors.ts";
 import { writeAtomically } from "./files.ts";
-import { objectOf, parseJson } from "./json.ts";
+import { numberOf, objectOf, parseJson } from "./json.ts";
 import { type Schema, validate } from "./schema.ts";
 
 /** The records of one kind. An id is letters, digits, `-` and `_`, and never comes from outside unchecked. */
@@ -15,12 +15,16 @@ export type RecordFolder<T> = {
   read(id: string): T | undefined;
   /** Returns every record that can be used, each with its id. */
   readAll(): (T & { id: string })[];
+  /** Whether a newer flash wrote the record. */
+  isNewer(id: string): boolean;
+  /** Throws a `UsageError` in place of replacing a record that a newer flash wrote. */
   write(id: string, value: T): void;
+  /** Leaves a record that a newer flash wrote. */
   remove(id: string): void;
 };
 
-/** The form of a kind of record. Each file also holds `version`. */
-export type RecordFormat<T> = { version: number; schema: Schema<T> };
+/** The form of a kind of record. Each file also holds `version`. One that `isDisposable` is replaced, whoever wrote it. */
+export type RecordFormat<T> = { version: number; schema: Schema<T>; isDisposable?: boolean };
 
 /** Makes the folder's list of names durable, which syncing a file does not. Some file systems cannot. */
 function syncFolder(folder: string): void {
@@ -32,7 +36,7 @@ function syncFolder(folder: string): void {
 /** Opens a folder of records, which is created by the first write. `warn` is told of each file that cannot be used. */
 export function openRecordFolder<T extends object>(
   folder: string,
-  { version, schema }: RecordFormat<T>,
+  { version, schema, isDisposable }: RecordFormat<T>,
   warn: (text: string) => void,
 ): RecordFolder<T> {
   const fileOf = (id: string) => join(folder, `${id}.json`);
@@ -62,12 +66,20 @@ export function openRecordFolder<T extends object>(
         const value = records.read(id);
         return value ? [{ ...value, id }] : [];
       }),
+    isNewer(id) {
+      const stored = objectOf(parseJson(ignoreErrors(() => readFileSync(fileOf(id), "utf8")) ?? ""));
+      return (numberOf(stored.version) ?? 0) > version;
+    },
     write(id, value) {
+      if (!isDisposable && records.isNewer(id))
+        throw new UsageError(`${fileOf(id)} is from a newer flash. Upgrade flash, or move the file aside.`);
       mkdirSync(folder, { recursive: true, mode: 0o700 });
       writeAtomically(fileOf(id), `${JSON.stringify({ version, ...value })}\n`, 0o600);
       syncFolder(folder);
     },
-    remove: (id) => rmSync(fileOf(id), { force: true }),
+    remove(id) {
+      if (!records.isNewer(id)) rmSync(fileOf(id), { force: true });
+    },
   };
   return records;
 }

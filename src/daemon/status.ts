@@ -29,7 +29,7 @@ const STATUS = object({
 export type DaemonStatus = Infer<typeof STATUS>;
 
 const storeOf = (env: Environment) =>
-  openRecordFolder(daemonPaths(env).folder, { version: 1, schema: STATUS }, () => {});
+  openRecordFolder(daemonPaths(env).folder, { version: 1, schema: STATUS, isDisposable: true }, () => {});
 
 /** Stores the status. */
 export const writeStatus = (env: Environment, status: DaemonStatus): void => storeOf(env).write("status", status);

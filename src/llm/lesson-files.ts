@@ -7,7 +7,7 @@ import { dirname, join } from "node:path";
 import type { Environment } from "../base/environment.ts";
 import { ignoreErrors } from "../base/errors.ts";
 import { readUpTo, writeAtomically } from "../base/files.ts";
-import { numberOf, objectOf, parseJson } from "../base/json.ts";
+import { type JsonObject, numberOf, objectOf, parseJson } from "../base/json.ts";
 import { boolean, integer, list, number, object, oneOf, optional, string } from "../base/schema.ts";
 import { DIALECTS, EFFORTS } from "../config/schema.ts";
 import type { Connection } from "./http.ts";
@@ -45,20 +45,25 @@ const storedLessons = list(object({ quirks: learntQuirks, expiresAt: number }));
 const fileFor = (env: Environment, { endpoint, model }: Target): string =>
   join(lessonsFolder(env), `${hash("sha256", `${endpoint.baseUrl} ${model.id}`).slice(0, 32)}.json`);
 
+const readFile = (file: string): JsonObject =>
+  objectOf(parseJson(ignoreErrors(() => readUpTo(file, MAX_FILE_BYTES))?.toString() ?? ""));
+
+const isNewer = ({ version }: JsonObject): boolean => (numberOf(version) ?? 0) > VERSION;
+
 /** Returns the stored lessons of a target, expired ones included. */
 export function loadLessons({ network, trace }: Connection, target: Target): Lesson[] {
   const file = fileFor(network.env, target);
-  const bytes = ignoreErrors(() => readUpTo(file, MAX_FILE_BYTES));
-  const { version, lessons } = objectOf(parseJson(bytes?.toString() ?? ""));
-  if ((numberOf(version) ?? 0) > VERSION) trace?.(`${file} is ignored, since a newer flash wrote it`);
-  return (version === VERSION && storedLessons.read(lessons)) || [];
+  const stored = readFile(file);
+  if (isNewer(stored)) trace?.(`${file} is ignored, since a newer flash wrote it`);
+  return (stored.version === VERSION && storedLessons.read(stored.lessons)) || [];
 }
 
-/** Stores a target's lessons, apart from the temporary ones, in place of those that were stored. */
+/** Stores a target's lessons, apart from the temporary ones, in place of those that were stored. A newer flash's file stays. */
 export function saveLessons(env: Environment, target: Target): void {
   const lasting = (target.lessons ?? []).filter(({ isTemporary }) => !isTemporary).slice(-MAX_LESSONS);
   ignoreErrors(() => {
     const file = fileFor(env, target);
+    if (isNewer(readFile(file))) return;
     if (lasting.length === 0) return rmSync(file, { force: true });
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
     writeAtomically(file, JSON.stringify({ version: VERSION, lessons: lasting }), 0o600);

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { copyFileSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { connect as connectTo } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
@@ -327,7 +327,10 @@ describe("WeChat", () => {
     writeFileSync(file, '{"version": 1, "cur');
     assert.equal(await find(), undefined);
     writeFileSync(file, '{"version": 2}');
-    assert.match((await connect(t, mock, { box, listens: false })).log.join(), /a newer flash wrote it/);
+    const { log, hear, send } = await connect(t, mock, { box });
+    await send((await hear("go")).chat, "it still answers");
+    assert.match(log.join(), /a newer flash wrote it/);
+    assert.equal(readFileSync(file, "utf8"), '{"version": 2}');
   });
 
   test("a refused send is not repeated, and works once the user writes again", async (t) => {

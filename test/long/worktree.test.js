@@ -66,6 +66,18 @@ describe("a worktree", needs("git"), () => {
     );
   });
 
+  test("opens with the state file that release 0.1 wrote", async () => {
+    const { top, sh } = repository();
+    sh("git worktree add -b flash/x .worktrees/x");
+    const fixture = fs.readFileSync(join(ROOT, "test/fixtures/flash-lane-v1"), "utf8");
+    const file = join(top, ".git/worktrees/x/flash-lane");
+    fs.writeFileSync(file, fixture);
+    const { close } = await openWorktree(top, "x", process.env);
+    assert.equal(fs.readFileSync(file, "utf8"), `${fixture} ${process.pid}`);
+    await close();
+    assert.equal(fs.readFileSync(file, "utf8"), fixture);
+  });
+
   test("shows its whole diff, leaves the index alone, reopens, and gives commands that work", async () => {
     const { top, sh, worktree } = repository();
     const { folder, close } = await openWorktree(top, "x", process.env);

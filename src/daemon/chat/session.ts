@@ -105,8 +105,9 @@ export function createChatSession(
     async open() {
       if (session) return session;
       // The chat may have chosen a lower mode, or a profile that limits the model.
-      if (isUnreadable)
-        throw new UsageError("This chat's saved choices are damaged, or from a newer flash. /new starts afresh.");
+      if (isUnreadable && records.isNewer(key))
+        throw new UsageError("This chat's saved choices are from a newer flash. Upgrade flash to go on.");
+      if (isUnreadable) throw new UsageError("This chat's saved choices are damaged. /new starts afresh.");
       const opened = await openSession(stored.session);
       session = opened;
       opened.subscribe((event) => onEvent(event, opened));

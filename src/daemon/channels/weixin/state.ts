@@ -31,7 +31,7 @@ type WeixinState = {
   noteReceived(message: IncomingMessage, contextToken: string): void;
   noteSent(chat: string, id: string, text: string): void;
   find(chat: string, id: string): Quote | undefined;
-  /** Writes the file, with a new cursor if one is given. */
+  /** Writes the file, with a new cursor if one is given. Beside a newer flash's file, the state stays in memory. */
   save(cursor?: string): void;
 };
 
@@ -68,7 +68,7 @@ export function openState(
       return found && { senderId: found.senderId, text: found.text, attachments: found.attachments };
     },
     save(cursor = state.cursor) {
-      records.write("weixin", { ...state, cursor });
+      if (!records.isNewer("weixin")) records.write("weixin", { ...state, cursor });
       state.cursor = cursor;
     },
   };
