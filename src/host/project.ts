@@ -14,7 +14,8 @@ import { HostError } from "./replies.ts";
 import type { Changes, StatusEntry } from "./repository.ts";
 import { openResources, type ProjectOptions } from "./resources.ts";
 import type { SessionInfo } from "./saved-sessions.ts";
-import { openSession, type Session, type SessionOptions } from "./session.ts";
+import { openSession, type Session } from "./session.ts";
+import type { SessionOptions } from "./session-options.ts";
 import type { SetupDialog } from "./setup/dialog.ts";
 import type { KeyToChange, SetupResult } from "./setup/flow.ts";
 

@@ -5,9 +5,7 @@ import { type Controls, createControls } from "../agent/controls.ts";
 import { UsageError } from "../base/errors.ts";
 import { copyJson } from "../base/json.ts";
 import { once } from "../base/once.ts";
-import { boolean, type Infer, object, oneOf, optional, type Schema, string, validate } from "../base/schema.ts";
-import { MODES } from "../config/schema.ts";
-import { isSessionId, type StoredSession, sessionFolderOf } from "../sessions/paths.ts";
+import { type StoredSession, sessionFolderOf } from "../sessions/paths.ts";
 import type { Workspace } from "../system/workspace.ts";
 import type { Tool } from "../tools/tool.ts";
 import { hideChannelTokens } from "./channel-tokens.ts";
@@ -24,49 +22,16 @@ import {
 import { createDispatcher } from "./dispatch.ts";
 import { createEmitter, type Emitter, type Listener } from "./emitter.ts";
 import { historyEvent, type SessionState } from "./events.ts";
-import { ALL_FRONT_ENDS, type Limits, limitsFor, rulesInForce, startingMode } from "./limits.ts";
+import { type Limits, limitsFor, rulesInForce, startingMode } from "./limits.ts";
 import { createModelSelection } from "./models.ts";
 import type { Permissions } from "./project-config.ts";
 import type { Reply } from "./replies.ts";
 import type { ProjectResources } from "./resources.ts";
 import { launchRules, launchTools } from "./run-options.ts";
+import { checkSessionOptions, type SessionOptions } from "./session-options.ts";
 import type { SessionParts } from "./session-parts.ts";
 import { readChoices, readState } from "./state.ts";
 import { createTurnQueue } from "./turn-queue.ts";
-
-const sessionId: Schema<string> = {
-  expects: "a session's id",
-  read: (value) => (typeof value === "string" && isSessionId(value) ? value : undefined),
-};
-
-const OPTIONS_SCHEMA = object(
-  {
-    /** Whether someone is there to answer questions. If not, a call that needs approval is denied. */
-    attended: boolean,
-    /** The highest mode that the session may ever be in. */
-    maxMode: oneOf(MODES),
-    /** The mode to start in. By default an attended session has the saved mode, and any other is read-only. */
-    mode: optional(oneOf(MODES)),
-    /** The kind of front end, which decides what its user may do and which commands work. */
-    frontEnd: optional(oneOf(ALL_FRONT_ENDS)),
-    /** False makes it a plain chat, whose model is offered no tools. */
-    tools: optional(boolean),
-    /** A saved session to go on with: "latest", an id, or a part of one. No mode or rule comes back with it. */
-    resume: optional(string({ maxLength: 1000 })),
-    /** The id for a new session, from `newSessionId`, if the front end needs to know it beforehand. */
-    newId: optional(sessionId),
-    /** Go on in a copy of that session. */
-    fork: optional(boolean),
-    /** Accept that session even if its folder was not recorded, or is gone. */
-    acceptLostFolder: optional(boolean),
-    /** False keeps nothing once the session closes. A saved session is then resumed in a temporary copy. */
-    save: optional(boolean),
-  },
-  { rejectUnknownKeys: true },
-);
-
-/** How to open a session. */
-export type SessionOptions = Infer<typeof OPTIONS_SCHEMA>;
 
 /** A conversation with an agent, as a front end sees it. */
 export type Session = {
@@ -228,9 +193,7 @@ export async function openSession(
   services: ClientServices,
   onClose: () => void,
 ): Promise<Session> {
-  const checked = validate(OPTIONS_SCHEMA, given);
-  if (!checked.ok) throw new UsageError(`Cannot open a session. ${checked.problem}`);
-  const options = checked.value;
+  const options = checkSessionOptions(given);
   const { frontEnd = "program", attended, maxMode, tools: usesTools = true } = options;
   const limits = limitsFor({ frontEnd, attended, maxMode });
   const settings = project.config.settings();
