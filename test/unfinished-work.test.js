@@ -81,6 +81,8 @@ test("a schema that could not be enforced is refused before it is used", () => {
   assert.match(schemaProblem({ dependencies: { a: ["b"], c: { type: "text" } } }), /^#\/dependencies\/c\/type/);
   const box = createBox({ "empty.json": "\n" });
   assert.throws(() => outputSchemaFlag({ "output-schema": "empty.json" }, box.project), /is empty/);
+  box.write({ "big.json": " ".repeat(2 * 1024 ** 2) });
+  assert.throws(() => outputSchemaFlag({ "output-schema": "big.json" }, box.project), /Give a smaller schema\.$/);
 });
 
 test("a deep answer fits a recursive anyOf, and a 64-bit id is an integer", () => {

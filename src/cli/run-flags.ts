@@ -5,13 +5,17 @@ import { resolve } from "node:path";
 import { UsageError } from "../base/errors.ts";
 import type { JsonObject } from "../base/json.ts";
 import { expandHome } from "../base/paths.ts";
-import { readSettingsFile } from "../config/file.ts";
+import { readSettingsDocument } from "../config/file.ts";
 import type { Flags } from "./flags.ts";
 
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const DURATION_PART = /(\d+(?:\.\d+)?)(ms|s|m|h)/g;
 const MAX_TIMEOUT_HOURS = 500;
 const MAX_SCHEMA_CHARS = 100_000;
+const SCHEMA_REFUSALS = {
+  tooLarge: "which is too large for --output-schema. Give a smaller schema.",
+  notText: "Save it as UTF-8.",
+};
 
 /** Returns the time that --timeout allows, in milliseconds, if it is given. A bare number is in seconds, as for `timeout`. */
 export function timeoutFlag({ timeout }: Flags): number | undefined {
@@ -38,7 +42,7 @@ export function outputSchemaFlag({ "output-schema": path }: Flags, cwd: string):
   if (path === undefined) return undefined;
   if (path.trimStart().startsWith("{")) throw new UsageError("--output-schema takes a file. Save the schema in one.");
   const file = resolve(cwd, expandHome(path, process.env));
-  const schema = readSettingsFile(file);
+  const schema = readSettingsDocument(file, SCHEMA_REFUSALS)?.value;
   if (!schema) throw new UsageError(`--output-schema: there is no file ${file}.`);
   // An empty settings file reads as {}, which as a schema would accept anything.
   if (Object.keys(schema).length === 0 && readFileSync(file, "utf8").trim() === "")

@@ -22,8 +22,16 @@ import { type DecodedFile, decodeFile, encodeUnicodeFile, showStrayBytes, UTF8 }
 const MAX_BYTES = 1024 * 1024;
 const MAX_REPEATS_SHOWN = 10;
 
+/** How the sentence ends that refuses a file. */
+type Refusals = { tooLarge: string; notText: string };
+
+const FOR_SETTINGS: Refusals = {
+  tooLarge: "which is too large for settings. Move it aside.",
+  notText: "Save it as UTF-8, or move it aside.",
+};
+
 /** Reads and decodes a settings file. Returns `undefined` if it does not exist. */
-function readText(file: string): DecodedFile | undefined {
+function readText(file: string, { tooLarge, notText } = FOR_SETTINGS): DecodedFile | undefined {
   let bytes: Buffer | undefined;
   try {
     bytes = readUpTo(file, MAX_BYTES);
@@ -31,9 +39,9 @@ function readText(file: string): DecodedFile | undefined {
     if (codeOf(error) === "ENOENT") return undefined;
     throw new UsageError(`Cannot read ${file}: ${reasonOf(error)}.`);
   }
-  if (!bytes) throw new UsageError(`${file} is over 1 MiB, which is too large for settings. Move it aside.`);
+  if (!bytes) throw new UsageError(`${file} is over 1 MiB, ${tooLarge}`);
   const decoded = decodeFile(bytes);
-  if (!decoded) throw new UsageError(`${file} is not a text file. Save it as UTF-8, or move it aside.`);
+  if (!decoded) throw new UsageError(`${file} is not a text file. ${notText}`);
   return decoded;
 }
 
@@ -60,8 +68,8 @@ function parse(file: string, stored: string): SettingsDocument {
 }
 
 /** Reads a settings file. Returns `undefined` if it does not exist, and throws a `UsageError` if it is unusable. */
-export function readSettingsDocument(file: string): SettingsDocument | undefined {
-  const decoded = readText(file);
+export function readSettingsDocument(file: string, refusals?: Refusals): SettingsDocument | undefined {
+  const decoded = readText(file, refusals);
   return decoded && parse(file, decoded.text);
 }
 
