@@ -101,7 +101,9 @@ test("opencode.json defines agents, skills and servers", () => {
     },
   };
   const box = createBox({ "opencode.json": JSON.stringify(config), "p.txt": "Write.", ".env": "x", "more/a.md": "A" });
-  const named = Object.fromEntries(loadProfiles(box.location, () => {}, { aliases: ["fast"] }).map((p) => [p.name, p]));
+  const named = Object.fromEntries(
+    loadProfiles(box.location, () => {}, { aliases: ["fast"], mayInclude: () => true }).map((p) => [p.name, p]),
+  );
   const { plan, docs, off, thief } = named;
   assert.deepEqual([plan.model, plan.readOnly, plan.use, plan.prompt.slice(0, 4)], ["fast", true, "main", "Plan"]);
   assert.deepEqual([docs.prompt, docs.model, docs.withoutTools], ["Write.", undefined, ["run_command", "job"]]);
@@ -116,6 +118,15 @@ test("opencode.json defines agents, skills and servers", () => {
   assert.deepEqual([far.disabled, far.target.oauth.scopes, requests.length], [true, ["a", "b"], 1]);
 });
 
+test("only the first 50 of skill_dirs are read, which is said once", () => {
+  const box = createBox({ "d49/a.md": "A", "d50/b.md": "B" });
+  const reasons = [];
+  const skillDirs = Array.from({ length: 5000 }, (_, i) => `d${i}`);
+  const skills = loadSkills(box.location, ({ reason }) => reason && reasons.push(reason), { skillDirs });
+  assert.equal(skills.map(({ name }) => name).join(), "a");
+  assert.deepEqual(reasons, ['only the first 50 folders of "skill_dirs" are read']);
+});
+
 test("an opencode.json that asks for too much is read only up to each limit, which is named", async () => {
   const agent = Object.fromEntries(Array.from({ length: 1005 }, (_, i) => [`a${i}`, { prompt: "A" }]));
   agent.a0.prompt = "{file:long.txt}";
@@ -127,7 +138,7 @@ test("an opencode.json that asks for too much is read only up to each limit, whi
   });
   const reasons = [];
   const report = ({ reason = "" }) => reasons.push(reason);
-  assert.equal(loadProfiles(box.location, report).filter(({ path }) => path).length, 1000);
+  assert.equal(loadProfiles(box.location, report, { mayInclude: () => true }).filter(({ path }) => path).length, 1000);
   assert.equal(loadSkills(box.location, report).length, 1);
   assert.deepEqual(marksIn((await loadInstructions(box.location, report, async () => true)).initial), ["M_a"]);
   const countOf = (pattern) => reasons.filter((reason) => pattern.test(reason)).length;

@@ -42,7 +42,10 @@ export type Controls = {
 };
 
 /** Returns the restriction that holds for an agent in every mode, if it has one. */
-export const restrictionOf = ({ restriction, profile }: ControlValues): Policy["restriction"] =>
+export const restrictionOf = ({
+  restriction,
+  profile,
+}: Pick<ControlValues, "restriction" | "profile">): Policy["restriction"] =>
   restriction ?? (profile?.readOnly ? "planning" : undefined);
 
 /** Says why the model may not use a tool, or returns undefined if it may. */

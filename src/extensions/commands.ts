@@ -15,6 +15,7 @@ import {
 import { type Reporter, reporterFor } from "./diagnostics.ts";
 import { fieldAsText, fieldAsWords } from "./frontmatter.ts";
 import { type SetupSource, sourcesOf } from "./layouts.ts";
+import type { MayInclude } from "./opencode.ts";
 import { fillVariables, variablesOf } from "./plugins/installed.ts";
 import { type Template, usesDollarZero } from "./template.ts";
 
@@ -30,6 +31,8 @@ export type CustomCommand = Template & {
   argumentHint?: string;
   /** Its `allowed-tools`, which approve the shell commands in its body. */
   allowedTools: string[];
+  /** The real paths of the files that a `{file:…}` has put into its body. */
+  includedFiles?: string[];
 };
 
 const UNAPPLIED_FIELDS = "model effort agent subtask context hooks disallowed-tools";
@@ -50,6 +53,7 @@ function build(definition: Definition, root: string): Loaded<CustomCommand> {
     description,
     argumentHint: oneLine(fieldAsText(fields.get("argument-hint")), 100) || undefined,
     allowedTools: [fields.get("allowed-tools") ?? []].flat().map((text) => fillVariables(text, variables)),
+    includedFiles: definition.inclusions?.included,
     body,
     firstNumber: source.format === "claude" && usesDollarZero(body) ? 0 : 1,
     argumentNames: fieldAsWords(fields.get("arguments")),
@@ -64,10 +68,14 @@ function build(definition: Definition, root: string): Loaded<CustomCommand> {
 }
 
 /** Loads the project's and the user's custom commands, including those written for other agents. */
-export function loadCommands(project: ProjectLocation, report: Reporter): CustomCommand[] {
+export function loadCommands(
+  project: ProjectLocation,
+  report: Reporter,
+  { mayInclude }: { mayInclude?: MayInclude } = {},
+): CustomCommand[] {
   return loadDefinitions(sourcesOf(project, "commands", "config"), reporterFor("command", report), {
     maxBytes: MAX_BODY_BYTES,
-    inConfig: { part: "commands", env: project.env },
+    inConfig: { part: "commands", env: project.env, mayInclude },
     build: (definition) => build(definition, project.root),
   });
 }

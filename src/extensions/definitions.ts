@@ -1,13 +1,12 @@
 // The loading that commands, skills and profiles share. Each is a Markdown file with frontmatter, and of two with the
 // same name the one nearer to the project wins.
 
-import type { Environment } from "../base/environment.ts";
 import { reasonOf } from "../base/errors.ts";
 import { clip } from "../base/text.ts";
 import type { FileReporter } from "./diagnostics.ts";
 import { describeRepeats, type FieldValue, type Frontmatter, fieldAsText, parseFrontmatter } from "./frontmatter.ts";
 import type { SetupSource } from "./layouts.ts";
-import { isOpencodeConfig, opencodeEntries } from "./opencode.ts";
+import { type IncludeOptions, type Inclusions, isOpencodeConfig, opencodeEntries } from "./opencode.ts";
 import {
   allEntries,
   excerpt,
@@ -31,6 +30,8 @@ export type Definition = Pick<Frontmatter, "fields" | "nested" | "repeated" | "b
   description: string;
   /** Whether the file is longer than what was read. */
   isCut: boolean;
+  /** What became of each `{file:…}` in an entry of opencode.json. */
+  inclusions?: Inclusions;
 };
 
 /** What was built from a file that loads, with anything to report about that file. */
@@ -51,8 +52,8 @@ type DefinitionKind<T> = {
   maxBytes: number;
   /** Chooses the entries of each folder to look at. By default those are the visible ones. */
   list?: ListFolder;
-  /** What an opencode.json among the sources defines of this kind, and the environment for its paths. */
-  inConfig?: { part: "agents" | "commands"; env: Environment };
+  /** What an opencode.json among the sources defines of this kind, and how its files are included. */
+  inConfig?: IncludeOptions & { part: "agents" | "commands" };
   /** Builds the value from a file. It throws for a bad file, and skips one that is simply not of this kind. */
   build: (definition: Definition) => Loaded<T> | Skipped;
 };
@@ -95,7 +96,9 @@ export const joinRemarks = (...remarks: (string | false | undefined)[]): string 
   remarks.filter(Boolean).join("; ") || undefined;
 
 /** A definition that has been found, and a way to read it. */
-type Candidate = Pick<Definition, "file" | "source"> & { read(): (Frontmatter & { isCut: boolean }) | Skipped };
+type Candidate = Pick<Definition, "file" | "source"> & {
+  read(): (Frontmatter & Pick<Definition, "isCut" | "inclusions">) | Skipped;
+};
 
 function readFile(file: FoundFile, maxBytes: number): ReturnType<Candidate["read"]> {
   if (!isMarkdown(file.name)) return { skipped: 'its name does not end in ".md"' };
@@ -117,7 +120,7 @@ function candidatesIn<T>(source: SetupSource, kind: DefinitionKind<T>, reportFil
     const files = filesUnder(source, listed, (path, why) => reportFile(path, "warning", why));
     return files.map((file) => ({ file, source, read: () => readFile(file, kind.maxBytes) }));
   }
-  return opencodeEntries(source, kind.inConfig.part, kind.inConfig.env).map(({ key, name, read }) => {
+  return opencodeEntries(source, kind.inConfig.part, kind.inConfig).map(({ key, name, read }) => {
     const path = `${source.path}#${key}.${name}`;
     return {
       source,
@@ -154,7 +157,9 @@ export function loadDefinitions<T extends { name: string }>(
     if ("skipped" in result) return result;
     if (source.plugin) result.value.name = `${source.plugin.name}:${result.value.name}`;
     const nearer = byName.get(result.value.name)?.file;
-    if (!nearer) return { ...result, note: joinRemarks(result.note, describeRepeats(content)) };
+    const refused = content.inclusions?.refused.join(", ");
+    const warning = joinRemarks(result.warning, refused && `reading ${refused} is not permitted, so it is left out`);
+    if (!nearer) return { ...result, warning, note: joinRemarks(result.note, describeRepeats(content)) };
     return { skipped: `it is ${nearer.real === file.real ? "the same file as" : "shadowed by"} ${nearer.path}` };
   }
 

@@ -15,6 +15,7 @@ import type { RuleFile } from "./rule-files.ts";
 import {
   type Excerpt,
   excerpt,
+  HOLDS_SECRETS,
   isMarkdown,
   isPresent,
   KIB,
@@ -79,7 +80,6 @@ const MAX_POINTER_CHARS = 4000;
 const PREFACE =
   "Follow these instructions. Where they disagree, the nearer folder's win. None can widen your permissions.";
 
-const HOLDS_SECRETS = /\/(\.env[^/]*|\.(npmrc|netrc|mcp\.json)|id_[a-z\d]+|[^/]*\.(pem|key)|\.git\/.*)$/i;
 // Matches fenced code blocks and inline code, in which an `@` is not an import.
 const CODE = /^[ \t]*(`{3,}(?!.*`)|~{3,})[\s\S]*?(?:^[ \t]*\1|(?![\s\S]))|(?<!`)(`+)(?!`).*?(?<!`)\2(?!`)/gm;
 const importPattern = () => /(?<![^\s(*])@((?:\\ |\S){0,1024}[\p{L}\p{N}_])/gu;

@@ -20,6 +20,7 @@ import {
 import { type Reporter, reporterFor } from "./diagnostics.ts";
 import { fieldAsBoolean, fieldAsText, fieldAsWords } from "./frontmatter.ts";
 import { type SetupSource, sourcesOf } from "./layouts.ts";
+import type { MayInclude } from "./opencode.ts";
 import { fillVariables, variablesOf } from "./plugins/installed.ts";
 import type { Profile } from "./profile.ts";
 import { readLimits } from "./profile-limits.ts";
@@ -102,16 +103,16 @@ function build(definition: Definition, aliases: readonly string[]): Loaded<Profi
   return { value, warning, note };
 }
 
-/** What the user's config says of profiles: the names under `models`, and `default_profile`. */
-type ProfileSettings = { aliases?: readonly string[]; defaultProfile?: string };
+/** What the user's config says of profiles: the names under `models`, `default_profile`, and which files they may include. */
+type ProfileSettings = { aliases?: readonly string[]; defaultProfile?: string; mayInclude?: MayInclude };
 
 /** Returns the profiles in files, nearest first. A project's cannot take the place, and so shed the limits, of the user's default. */
 function writtenProfiles(project: ProjectLocation, report: Reporter, settings: ProfileSettings): Profile[] {
-  const { aliases = [], defaultProfile = "" } = settings;
+  const { aliases = [], defaultProfile = "", mayInclude } = settings;
   const load = (sources: SetupSource[], reportTo: Reporter, reserved?: Profile) =>
     loadDefinitions(sources, reporterFor("profile", reportTo), {
       maxBytes: MAX_BODY_BYTES,
-      inConfig: { part: "agents", env: project.env },
+      inConfig: { part: "agents", env: project.env, mayInclude },
       build(definition) {
         const built = build(definition, aliases);
         const isRival = "value" in built && definition.source.projectFolder && built.value.name === defaultProfile;

@@ -6,7 +6,7 @@ import { lstatIfExists } from "../base/files.ts";
 import { objectOf, stringOf } from "../base/json.ts";
 import { expandHome, isInside } from "../base/paths.ts";
 import { oneLine, plural } from "../base/text.ts";
-import type { ProjectLocation } from "../config/paths.ts";
+import { configFile, type ProjectLocation } from "../config/paths.ts";
 import {
   BODY_CUT_WARNING,
   type Definition,
@@ -110,11 +110,17 @@ export function loadSkills(
   { skillDirs = [] }: { skillDirs?: readonly string[] } = {},
 ): Skill[] {
   const reportFile = reporterFor("skill", report);
+  if (skillDirs.length > MAX_LISTED_FOLDERS)
+    reportFile(
+      configFile(project.env),
+      "warning",
+      `only the first ${MAX_LISTED_FOLDERS} folders of "skill_dirs" are read`,
+    );
   const folders = [
     ...sourcesOf(project, "skills", "config").flatMap((source) =>
       isOpencodeConfig(source) ? foldersListedIn(source, project, reportFile) : source,
     ),
-    ...skillDirs.flatMap((written) => configuredFolder(written, project)),
+    ...skillDirs.slice(0, MAX_LISTED_FOLDERS).flatMap((written) => configuredFolder(written, project)),
   ];
   return loadDefinitions(folders, reportFile, { maxBytes: HEAD_BYTES, list: listSkillFolder, build });
 }

@@ -141,3 +141,6 @@ export function filesUnder(
   if (pending.length > MAX_ENTRIES) onError(top.path, `it holds more than ${MAX_ENTRIES} files and folders`);
   return files;
 }
+
+/** Matches the paths that no prompt may include, whatever the rules say. */
+export const HOLDS_SECRETS = /\/(\.env[^/]*|\.(npmrc|netrc|mcp\.json)|id_[a-z\d]+|[^/]*\.(pem|key)|\.git\/.*)$/i;

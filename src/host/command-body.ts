@@ -34,6 +34,15 @@ async function whyOnlyText(
   return `${command.path} is not trusted. Start flash again to review it, or add --trust-project.`;
 }
 
+/** Refuses a command that holds a file which the session's profile, or a rule added since it was loaded, keeps back. */
+async function checkIncludedFiles({ name, includedFiles = [] }: CustomCommand, context: CommandContext): Promise<void> {
+  if (includedFiles.length === 0) return;
+  const { rulesAllowReading } = await import("../policy/paths.ts");
+  const policy = (await import("./session-policy.ts")).sessionPolicy(context);
+  const covered = includedFiles.find((real) => !rulesAllowReading(real, policy));
+  if (covered) throw new HostError("denied", `/${name} includes ${covered}, which a permission rule covers.`);
+}
+
 /**
  * Adds the shell commands and files in a custom command's body to its prompt. They go through the gate once the turn
  * has begun. Throws a `UsageError` if an argument could become shell syntax.
@@ -46,6 +55,7 @@ export async function withBodyActions(
 ): Promise<Prompt> {
   const { project, limits } = context;
   const { name, source } = command;
+  await checkIncludedFiles(command, context);
   const { commands, paths: written } = actionsOf(command, project.location);
   const paths = written
     .map(templateFiller(command, argument).text)

@@ -1,12 +1,14 @@
 // Says what auto mode would do with a shell command, for `flash --explain-command`. Nothing is run.
 
+import { restrictionOf } from "../agent/controls.ts";
 import { judge } from "../policy/judge.ts";
 import { createPolicy } from "../policy/policy.ts";
 import { categoriesOf, reasonFor, type Verdict, verdictOf } from "../policy/verdict.ts";
 import { resolveInWorkspace } from "../system/workspace.ts";
 import { commandProblem } from "../tools/builtin/run-command.ts";
+import { startingProfile } from "./choices.ts";
+import { projectRules } from "./project-rules.ts";
 import type { ProjectResources } from "./resources.ts";
-import { launchRules } from "./run-options.ts";
 
 /** The verdict on a command, and why. `spans` are the positions of the words that caused it. */
 export type Explanation = {
@@ -23,12 +25,17 @@ const explanationOf = (verdict: Verdict): Explanation => ({
   spans: verdict.objections.flatMap(({ span }) => span ?? []),
 });
 
-/** Returns a function that judges a command as if the model ran it in the project's folder, under the launch's rules. */
+/** Returns a function that judges a command as if the model ran it in the project's folder, under the launch's rules and profile. */
 export async function createExplainer(project: ProjectResources): Promise<(command: string) => Promise<Explanation>> {
   const { config, openWorkspace } = project;
-  const rules = [...(await config.permissions()).rules, ...(await launchRules(project))];
+  const ofProject = await projectRules(project);
+  const profile = await startingProfile(project);
+  const rules = [...ofProject, ...(profile?.rules ?? [])];
   const workspace = openWorkspace();
-  const policy = createPolicy("auto", workspace, rules, config.settings());
+  const policy = {
+    ...createPolicy("auto", workspace, rules, config.settings()),
+    restriction: restrictionOf({ profile }),
+  };
   return async (text) => {
     const problem = commandProblem(text);
     if (problem) return explanationOf(verdictOf([{ verdict: "refuse", category: "opaque", reason: problem }]));

@@ -11,6 +11,7 @@ import type { CustomCommand } from "../extensions/commands.ts";
 import type { Diagnostic, Reporter } from "../extensions/diagnostics.ts";
 import type { Hook } from "../extensions/hooks.ts";
 import { sourcesOf } from "../extensions/layouts.ts";
+import type { MayInclude } from "../extensions/opencode.ts";
 import {
   enabledPlugins,
   installedPlugins,
@@ -23,7 +24,8 @@ import type { Skill } from "../extensions/skills.ts";
 import type { ServerConfig } from "../mcp/types.ts";
 import type { TrustRequest } from "../policy/trust.ts";
 import type { PluginReview } from "./plugins.ts";
-import type { ProjectConfig, TrustCheck } from "./project-config.ts";
+import type { TrustCheck } from "./project-config.ts";
+import type { RulesSource } from "./project-rules.ts";
 
 /** The commands, skills and profiles as they were on disk at one time. What they ask for may not be trusted yet. */
 export type PromptExtensions = {
@@ -53,6 +55,8 @@ export type AgentExtensions = {
   /** The credentials in the trusted files that define servers, used or not. */
   secrets: string[];
 };
+
+type PromptSource = RulesSource & { location: ProjectLocation };
 
 type TrustSource = { location: ProjectLocation; isTrusted: TrustCheck; report: Reporter };
 
@@ -212,16 +216,29 @@ async function loadPlugins(source: ExtensionSource): Promise<PluginReview[]> {
   return (await import("./plugins.ts")).trustedPlugins(plugins, { commands, profiles: await profiles() }, source);
 }
 
+/** Returns the test of which files an opencode.json may include. Most include none, and then no rules are loaded. */
+async function inclusionTest(project: PromptSource): Promise<MayInclude | undefined> {
+  for (const source of sourcesOf(project.location, "config")) {
+    const { includesFiles } = await import("../extensions/opencode.ts");
+    if (includesFiles(source)) return (await import("./project-rules.ts")).readingTest(project);
+  }
+  return undefined;
+}
+
 /** Loads the commands, skills and profiles of a project, of the user and of their plugins. */
-export async function loadPromptExtensions(
-  { location, config }: { location: ProjectLocation; config: ProjectConfig },
-  report: Reporter,
-): Promise<PromptExtensions> {
+export async function loadPromptExtensions(project: PromptSource, report: Reporter): Promise<PromptExtensions> {
+  const { location, config } = project;
+  const mayInclude = await inclusionTest(project);
   const { skill_dirs: skillDirs, default_profile: defaultProfile } = config.settings();
-  const options = { aliases: Object.keys(ignoreErrors(config.user)?.aliases ?? {}), skillDirs, defaultProfile };
+  const options = {
+    aliases: Object.keys(ignoreErrors(config.user)?.aliases ?? {}),
+    skillDirs,
+    defaultProfile,
+    mayInclude,
+  };
   const hasFiles = Boolean(skillDirs?.length) || sourcesOf(location, "commands", "skills", "config").length > 0;
   return {
-    commands: hasFiles ? (await import("../extensions/commands.ts")).loadCommands(location, report) : [],
+    commands: hasFiles ? (await import("../extensions/commands.ts")).loadCommands(location, report, options) : [],
     skills: hasFiles ? (await import("../extensions/skills.ts")).loadSkills(location, report, options) : [],
     pluginFolders: enabledPlugins(location.env).map(({ root }) => root),
     profiles: once(async () =>

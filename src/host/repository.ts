@@ -13,8 +13,9 @@ import { runGit } from "../system/git.ts";
 import { readingOptions } from "../system/git-revisions.ts";
 import { readStatus, readUncommitted, type StatusEntry, type UncommittedFile } from "../system/git-uncommitted.ts";
 import { realFolder } from "../system/workspace.ts";
+import { startingProfile } from "./choices.ts";
+import { projectRules } from "./project-rules.ts";
 import type { ProjectResources } from "./resources.ts";
-import { launchRules } from "./run-options.ts";
 
 export { readStatus, type StatusEntry };
 
@@ -50,7 +51,7 @@ export async function readChanges(project: ProjectResources, wholeFiles?: string
   const { config, redactor } = project;
   // A deny rule that was added since the project opened must hold.
   config.reload();
-  const rules = [...(await config.permissions()).rules, ...(await launchRules(project))];
+  const rules = [...(await projectRules(project)), ...((await startingProfile(project))?.rules ?? [])];
   const workspace = project.openWorkspace();
   try {
     const denyRules = rules.filter(({ action }) => action === "deny");

@@ -122,7 +122,7 @@ export function openResources(options: ProjectOptions, closing: Promise<void>): 
     },
     promptExtensions() {
       promptExtensions ??= import("./extensions.ts").then(({ loadPromptExtensions }) =>
-        loadPromptExtensions({ location, config }, report),
+        loadPromptExtensions(resources, report),
       );
       return promptExtensions;
     },

@@ -1,6 +1,7 @@
 // Changes a session's permission rules, and the files that keep them.
 
 import type { Approval } from "../agent/events.ts";
+import { userHome } from "../base/environment.ts";
 import { UsageError } from "../base/errors.ts";
 import { type ProjectLocation, savedRulesFile } from "../config/paths.ts";
 import { parseGuard, parseRule, type Rule } from "../policy/rule-syntax.ts";
@@ -29,7 +30,9 @@ export const isSameRule = (a: Rule, b: Rule): boolean =>
 export function originOf({ source = "the launch" }: Rule, parts: RuleSource): string {
   if (source === savedRulesFile(savedFor(parts))) return "saved for this project";
   const { root, env } = parts.project.location;
-  return source.replace(`${root}/`, "").replace(`${env.HOME}/`, "~/");
+  const shortened = (folder: string, mark: string) =>
+    source.startsWith(`${folder}/`) ? mark + source.slice(folder.length + 1) : undefined;
+  return shortened(root, "") ?? shortened(userHome(env), "~/") ?? source;
 }
 
 async function addRules(parsed: (Rule | string)[], saves: boolean, parts: RuleSource): Promise<MessageView> {

@@ -1,12 +1,14 @@
 // Checks the launch's options that shape every session of a project: its own rules and its tools.
 
 import { UsageError } from "../base/errors.ts";
+import type { Redactor } from "../base/secrets.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { clip } from "../base/text.ts";
 import type { Rule } from "../policy/rule-syntax.ts";
-import type { ProjectResources } from "./resources.ts";
+import type { Overrides } from "./overrides.ts";
 
-type OptionsSource = Pick<ProjectResources, "overrides" | "redactor">;
+/** The launch's options, and what hides the keys in a message about them. */
+export type OptionsSource = { overrides: Overrides; redactor: Redactor };
 
 /** Parses the rules of --allow and --deny. Throws a `UsageError` if one is malformed. */
 export async function launchRules({ overrides, redactor }: OptionsSource): Promise<Rule[]> {

@@ -148,7 +148,9 @@ const OPENCODE = {
   skills: { paths: ["skills"] },
 };
 const readOpencode = loading("opencode.json", (project) => ({
-  definitions: [loadProfiles, loadCommands, loadSkills].flatMap((load) => load(project, unheard)),
+  definitions: [loadProfiles, loadCommands, loadSkills].flatMap((load) =>
+    load(project, unheard, { mayInclude: () => true }),
+  ),
   files: ruleFilesIn(project),
 }));
 
