@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { test } from "node:test";
+import { createGuidance } from "../src/agent/context/guidance.ts";
 import { UsageError } from "../src/base/errors.ts";
 import { describeSkills } from "../src/extensions/catalog.ts";
 import { loadCommands } from "../src/extensions/commands.ts";
@@ -138,6 +139,19 @@ test("imports stay in the project, out of code and within four steps", async () 
   assert.match(seen["project/d/5.md"], /4 deep/);
   assert.match(seen["project/.env"], /not permitted/);
   assert.match(seen["outside/x.md"], /outside the project/);
+});
+
+test("instructions that are asked for twice at once, as by /context during a turn, are read once", async () => {
+  const { workspace } = createBox({ "AGENTS.md": "M_root @more.md", "more.md": "M_more" });
+  let importsJudged = 0;
+  function policy() {
+    importsJudged++;
+    return { workspace, rules: [] };
+  }
+  const guidance = createGuidance({ log: { warn: assert.fail }, workspace, extensions: { skills: [] }, policy });
+  for (const { instructions } of await Promise.all([guidance.texts(), guidance.texts()]))
+    assert.deepEqual(marksIn(instructions), ["M_root", "M_more"]);
+  assert.equal(importsJudged, 1);
 });
 
 test("long instructions are cut with a notice, the farthest first", async () => {

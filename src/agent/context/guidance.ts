@@ -1,6 +1,7 @@
 // What the user's files tell the model: instructions such as AGENTS.md, memory, and skills.
 
 import { reasonOf } from "../../base/errors.ts";
+import { once } from "../../base/once.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import { clip } from "../../base/text.ts";
 import { BUILT_IN_SKILLS } from "../../extensions/built-in-skills.ts";
@@ -61,6 +62,7 @@ export function createGuidance({ log, workspace, extensions, policy }: GuidanceS
     log.conversation.messages.some((message) => message.role === "user" && message.text === text);
 
   const mayRead = async (real: string) => (await import("../../policy/paths.ts")).rulesAllowReading(real, policy());
+  const readInstructions = once(() => loadInstructions(workspace, warnOnce, mayRead));
   const hasSkillTool = extensions.skills.some(({ isForModel }) => isForModel);
 
   function listSkills(): string {
@@ -74,7 +76,7 @@ export function createGuidance({ log, workspace, extensions, policy }: GuidanceS
   return {
     hasSkillTool,
     async texts() {
-      instructions ??= await loadInstructions(workspace, warnOnce, mayRead);
+      instructions = await readInstructions();
       texts ??= {
         instructions: instructions.initial,
         memory: loadMemory(workspace, warnOnce),
