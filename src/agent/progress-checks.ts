@@ -88,7 +88,7 @@ function checkUnusableReplies(): ProgressCheck {
   };
 }
 
-/** Creates the check for one turn. An end comes before a note. */
+/** Creates the check for one turn. If a round calls both for a note to the model and for the turn to end, it ends. */
 export function createProgressCheck(): ProgressCheck {
   const checks = [checkRepeatedFailures(), checkRepeatedSuccesses(), checkUnusableReplies()];
   return (round) => {

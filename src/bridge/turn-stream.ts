@@ -33,7 +33,10 @@ export function endWithResult(stream: Stream, { session }: LiveSession, outcome:
   stream.end();
 }
 
-/** Sends the session's latest turn from its start, and then as it goes on. Resolves when the stream has closed. */
+/**
+ * Sends the session's latest turn from its start, and then as it goes on, and ends the stream with its result. If a
+ * client answers the session's model calls, this stream takes them over from any earlier one. Resolves when it has closed.
+ */
 export async function streamTurn(stream: Stream, live: LiveSession): Promise<void> {
   const { question } = live.session.state();
   const pending = [startLine(live)];

@@ -12,7 +12,10 @@ const MAX_HISTORY_BYTES = 32 * 1024 * 1024;
 /** The entries of a conversation. `isPartial` says that its start was left out. */
 export type History = { recent: Entry[]; isPartial: boolean };
 
-/** Returns the entries that led to the conversation as it is now, up to the last 32 MiB. Turns that were rewound are left out. */
+/**
+ * Returns the entries that led to the conversation as it is now, up to the last 32 MiB. Turns that were rewound are left
+ * out, and a checkpoint comes without its copy of the conversation.
+ */
 export async function readHistory(file: string, signal: AbortSignal): Promise<History> {
   const slicer = createTimeSlicer();
   const inForce = await runSteps(linesInForceSteps(file), signal);

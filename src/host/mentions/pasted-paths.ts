@@ -2,7 +2,7 @@
 
 import { ignoreErrors } from "../../base/errors.ts";
 import { checkImages } from "../../llm/images.ts";
-import type { Data, DataOf } from "../replies.ts";
+import type { DataOf } from "../replies.ts";
 import type { CommandContext } from "../session-parts.ts";
 import { isImageName, unescapePath, unquotePath } from "../syntax.ts";
 import { findPath, loadFoundImage } from "./files.ts";
@@ -44,7 +44,7 @@ export function pathListsIn(pasted: string): string[][] {
 }
 
 /** Finds the files that a paste names, with each image loaded. There are none unless the whole paste is existing paths. */
-export function readPastedPaths(text: string, context: CommandContext): Data {
+export function readPastedPaths(text: string, context: CommandContext): DataOf<"pasted_paths"> {
   // With a broken config the deny rules are unknown.
   context.requireUsable();
   const find = (path: string) => findPath(path, context.workspace);

@@ -22,7 +22,10 @@ function quantize(vector: readonly number[]): Int8Array {
 const countWithoutVector = (index: Index, { name }: Embedder): number =>
   Number(index.prepare(`SELECT count(*) AS count ${WITHOUT_VECTOR}`).get(name)?.count);
 
-/** Embeds up to `most` of the passages that have no vector, and returns how many are left. Each batch is stored as it comes. */
+/**
+ * Embeds the passages that have no vector, and returns how many are left. It starts no more batches once `most` are done.
+ * Each batch is stored as it comes.
+ */
 export async function embedPassages(
   index: Index,
   embedder: Embedder,
@@ -59,7 +62,10 @@ function similarity(query: Float32Array, stored: Int8Array): number {
   return product / Math.sqrt(squares || 1);
 }
 
-/** Returns the `limit` passages that are nearest in meaning to a query's vector. */
+/**
+ * Returns the `limit` passages that are nearest in meaning to a query's vector. If the embedder's vectors have changed
+ * in length, it also deletes the old ones from the index.
+ */
 export async function rankByMeaning(
   index: Index,
   embedder: Embedder,
@@ -80,8 +86,9 @@ export async function rankByMeaning(
 }
 
 /**
- * Merges two rankings. Each gives its best passage one point and the others a share of that, so the best match of an exact
- * name stays near the top even if the model knows nothing of it. A tie goes to the words.
+ * Merges two rankings by adding their scores, each scaled to at most 1: from zero for the words, and from its last passage
+ * for the meaning. So the best match of an exact name stays near the top even if the model knows nothing of it. A tie goes
+ * to the words.
  */
 export function blend(byWords: readonly Ranked[], byMeaning: readonly Ranked[]): Ranked[] {
   const points = new Map<number, number>();
