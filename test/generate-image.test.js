@@ -197,3 +197,8 @@ test("no image is made through a link, beside a look-alike of its name, or over 
     assert.equal(requests.length, 0);
   }
 });
+
+test("an answer that is a flood of small values is refused", async (t) => {
+  const { result } = await drawing(t, json({ data: Array(100_000).fill(1) }));
+  assert.match((await result()).text, /100,000 values or more/);
+});

@@ -253,6 +253,7 @@ test("embeddings find by meaning, get only their own key, and give way to words 
     [500, { error: { message: "Out of order" } }, /Out of order/],
     [401, { error: { message: "Wrong key" } }, /Wrong key.*Check "embeddings\.api_key"/],
     [200, { data: [{ embedding: "nonsense" }] }, /one vector for each text/],
+    [200, { data: [{ embedding: Array(65_537).fill(1) }] }, /over 65,536 numbers/],
   ]) {
     mock.answer = (_, response) => sendJson(response, status, body);
     const { outcome, text } = await s.tool("knowledge_search", { query: "sleeping" });

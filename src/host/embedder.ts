@@ -8,7 +8,7 @@ import { chooseEndpoint, type Endpoint } from "../config/endpoint.ts";
 import { text } from "../config/fields.ts";
 import { readSettings } from "../config/load.ts";
 import { ENDPOINT_FIELDS } from "../config/schema.ts";
-import { embedTexts } from "../llm/embeddings.ts";
+import { embedTexts, MAX_DIMENSIONS } from "../llm/embeddings.ts";
 import { ProviderError } from "../llm/errors.ts";
 import type { Embedder } from "../memory/index/vectors.ts";
 import { launchEndpoint } from "./launch-endpoint.ts";
@@ -17,7 +17,7 @@ import type { ProjectResources } from "./resources.ts";
 const { context_window: _window, extra_body: _body, ...OWN_ENDPOINT_FIELDS } = ENDPOINT_FIELDS;
 
 /** The keys of the `embeddings` setting, each with its schema. */
-const EMBEDDINGS_FIELDS = { ...OWN_ENDPOINT_FIELDS, provider: text, dimensions: integer(1, 65_536) };
+const EMBEDDINGS_FIELDS = { ...OWN_ENDPOINT_FIELDS, provider: text, dimensions: integer(1, MAX_DIMENSIONS) };
 
 const EXAMPLE = '"embeddings": {"base_url": "http://localhost:8080/v1", "model": "…"}';
 

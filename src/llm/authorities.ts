@@ -8,6 +8,7 @@ import type { Environment } from "../base/environment.ts";
 import { ignoreErrors, reasonOf } from "../base/errors.ts";
 
 const MAX_FILE_MIB = 16;
+const MAX_FOLDER_MIB = 32;
 const MAX_FOLDER_ENTRIES = 2000;
 const PEM_CERTIFICATE = /-----BEGIN (?:TRUSTED )?CERTIFICATE-----[^-]+-----END (?:TRUSTED )?CERTIFICATE-----/g;
 
@@ -20,17 +21,23 @@ const SYSTEM_FILES = [
   "/etc/ssl/cert.pem",
 ];
 
+/** Returns the certificates in the text of a PEM file, without what stands between them, such as a private key. */
+export const certificatesIn = (text: string): string[] => text.match(PEM_CERTIFICATE) ?? [];
+
 function certificatesInFile(path: string): string[] {
   const stats = statSync(path);
   if (!stats.isFile()) throw new Error("it is not a file");
   if (stats.size > MAX_FILE_MIB * 1024 * 1024) throw new Error(`it is over ${MAX_FILE_MIB} MiB`);
-  return readFileSync(path, "latin1").match(PEM_CERTIFICATE) ?? [];
+  return certificatesIn(readFileSync(path, "latin1"));
 }
 
 function certificatesInFolder(path: string): string[] {
   const names = readdirSync(path);
   if (names.length > MAX_FOLDER_ENTRIES) throw new Error(`it has over ${MAX_FOLDER_ENTRIES} entries`);
-  return names.flatMap((name) => ignoreErrors(() => certificatesInFile(join(path, name))) ?? []);
+  const files = names.map((name) => join(path, name));
+  const bytes = files.reduce((sum, file) => sum + (ignoreErrors(() => statSync(file).size) ?? 0), 0);
+  if (bytes > MAX_FOLDER_MIB * 1024 * 1024) throw new Error(`its files are over ${MAX_FOLDER_MIB} MiB in all`);
+  return files.flatMap((file) => ignoreErrors(() => certificatesInFile(file)) ?? []);
 }
 
 function systemCertificates(): string[] {

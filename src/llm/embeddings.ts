@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Json, type JsonObject, numberOf, objectOf, objectsOf, parseJson } from "../base/json.ts";
 import { modelPath } from "./dialects/gemini-routes.ts";
 import { loadDialect } from "./dialects/index.ts";
-import { ProviderError } from "./errors.ts";
+import { overLimitError, ProviderError } from "./errors.ts";
 import { dialectFor } from "./hosts.ts";
 import { type Connection, readText, sendHttpRequest } from "./http.ts";
 
@@ -47,6 +47,9 @@ const RETRY_MS = 250;
 const MAX_RETRY_MS = 20_000;
 const MIN_CUT_CHARS = 32;
 
+/** The most numbers that a vector may have. */
+export const MAX_DIMENSIONS = 65_536;
+
 const isVector = (value: Json | undefined): value is number[] =>
   Array.isArray(value) && value.length > 0 && value.every(Number.isFinite);
 
@@ -67,6 +70,8 @@ async function send(connection: Connection, texts: readonly string[], request: E
   try {
     const response = await sendHttpRequest(connection, { dialect, route: api.route(model), body, signal });
     const vectors = api.vectorsIn(objectOf(parseJson(await readText(response.chunks))));
+    if (vectors.some((vector) => Array.isArray(vector) && vector.length > MAX_DIMENSIONS))
+      throw overLimitError("a vector of over 65,536 numbers");
     if (vectors.length === texts.length && vectors.every(isVector)) return vectors;
     throw new ProviderError("rejected", "Its answer does not hold one vector for each text.");
   } catch (error) {

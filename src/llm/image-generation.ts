@@ -4,7 +4,7 @@ import { type JsonObject, objectOf, objectsOf, parseJson, stringOf } from "../ba
 import { oneLine } from "../base/text.ts";
 import { modelPath } from "./dialects/gemini-routes.ts";
 import { loadDialect } from "./dialects/index.ts";
-import { ProviderError } from "./errors.ts";
+import { overLimitError, ProviderError } from "./errors.ts";
 import { dialectFor } from "./hosts.ts";
 import { type ApiRequest, type Connection, sendHttpRequest } from "./http.ts";
 import type { Image } from "./types.ts";
@@ -25,6 +25,8 @@ type ImageApi = {
   request(request: ImageRequest): Pick<ApiRequest, "route" | "body">;
   read(answer: JsonObject): ImageAnswer;
 };
+
+const MAX_VALUES = 100_000;
 
 function formOf(fields: JsonObject, images: readonly Image[]): FormData {
   const form = new FormData();
@@ -88,6 +90,8 @@ export async function requestImage(
   const dialect = await loadDialect(name);
   const { chunks } = await sendHttpRequest(connection, { ...api.request(request), dialect, signal });
   const body = Buffer.concat(await Array.fromAsync(chunks)).toString();
+  // An image is one long string. As much in small values would take ten times the memory to parse.
+  if (body.split(",", MAX_VALUES).length === MAX_VALUES) throw overLimitError("an answer of 100,000 values or more");
   const { data, url, remark } = api.read(objectOf(parseJson(body)));
   if (data) return Buffer.from(data, "base64");
   const server = new URL(connection.endpoint.baseUrl);

@@ -50,12 +50,16 @@ const readFile = (file: string): JsonObject =>
 
 const isNewer = ({ version }: JsonObject): boolean => (numberOf(version) ?? 0) > VERSION;
 
+/** Returns the lessons in a file's JSON, or none if it is damaged or of another version. */
+export const lessonsIn = ({ version, lessons }: JsonObject): Lesson[] =>
+  (version === VERSION && storedLessons.read(lessons)) || [];
+
 /** Returns the stored lessons of a target, expired ones included. */
 export function loadLessons({ network, trace }: Connection, target: Target): Lesson[] {
   const file = fileFor(network.env, target);
   const stored = readFile(file);
   if (isNewer(stored)) trace?.(`${file} is ignored, since a newer flash wrote it`);
-  return (stored.version === VERSION && storedLessons.read(stored.lessons)) || [];
+  return lessonsIn(stored);
 }
 
 /** Stores a target's lessons, apart from the temporary ones, in place of those that were stored. A newer flash's file stays. */

@@ -7,6 +7,7 @@ import { plainText, type StyledLine } from "../render/text.ts";
 import { choose, PAUSE_MS } from "./answer.ts";
 import { connect, createApp, type ReplStart, SIGNAL_CODES } from "./app.ts";
 import { emptyEditor, fullText } from "./input/editor.ts";
+import { gatherLines } from "./input/pasted-lines.ts";
 import { cancelPanel } from "./panels.ts";
 import { type Form, hasAgents, type OpenQuestion, type Panel, type State } from "./state.ts";
 import { submit } from "./submit.ts";
@@ -14,8 +15,6 @@ import { write } from "./terminal/terminal.ts";
 import { alwaysChoices, choicesFor, questionLines, questionTitle } from "./views/approval.ts";
 import { line } from "./views/messages.ts";
 
-/** Lines that arrive this close together were pasted, and are one message. */
-const PASTE_MS = 30;
 /** Each report of a slash command's progress takes a line, so they are few. */
 const PROGRESS_EVERY_MS = 3000;
 
@@ -133,15 +132,12 @@ export async function runPlain(start: ReplStart): Promise<number> {
   }
 
   const reader = createInterface({ input: process.stdin, terminal: false });
-  const burst: string[] = [];
-  const deliver = () => actOn(() => take(burst.splice(0).join("\n")));
-  let gathering: NodeJS.Timeout | undefined;
+  const deliver = (text: string) => actOn(() => take(text));
   reader.on("close", () => ended.resolve(0));
-  reader.on("line", (text) => {
-    burst.push(text);
-    clearTimeout(gathering);
-    gathering = setTimeout(deliver, PASTE_MS);
-  });
+  reader.on(
+    "line",
+    gatherLines(deliver, (text) => write(`${text}\n❯ `)),
+  );
   process.on("SIGINT", () =>
     !state.session.isBusy && !hasAgents(state) && !state.commandProgress
       ? ended.resolve(SIGNAL_CODES.SIGINT)

@@ -28,9 +28,11 @@ export async function copyPlugin(
   const leftOut: string[] = [];
   let entries = 0;
   let bytes = 0;
+  /** Nothing is written until all has been counted, so that a plugin that is too large is refused quickly. */
+  const steps: (() => Promise<unknown>)[] = [];
 
   /** `above` are the real folders that are being copied, which a link must not lead back to. */
-  async function copy(path: string, name: string, above: string[]): Promise<unknown> {
+  async function plan(path: string, name: string, above: string[]): Promise<unknown> {
     signal.throwIfAborted();
     const real = await realpath(path).catch(() => "");
     const isInPackage = isInside(packageRoot, real) && !relative(packageRoot, real).split("/").includes(".git");
@@ -41,16 +43,22 @@ export async function copyPlugin(
     if (++entries > MAX_ENTRIES || bytes > MAX_BYTES)
       throw new UsageError("a plugin may have 20,000 files and folders, and 256 MiB.");
 
-    if (real !== path && isInside(from, real)) return symlink(relative(join(from, name, ".."), real) || ".", target);
-    if (stats.isFile()) return copyFile(real, target).then(() => chmod(target, stats.mode & 0o100 ? 0o755 : 0o644));
+    if (real !== path && isInside(from, real))
+      return steps.push(() => symlink(relative(join(from, name, ".."), real) || ".", target));
+    if (stats.isFile())
+      return steps.push(() => copyFile(real, target).then(() => chmod(target, stats.mode & 0o100 ? 0o755 : 0o644)));
     if (!stats.isDirectory() || above.some((folder) => isInside(real, folder))) return leftOut.push(name);
-    await mkdir(target);
+    steps.push(() => mkdir(target));
     for (const child of await readdir(real))
-      if (child !== ".git") await copy(join(real, child), join(name, child), [...above, real]);
+      if (child !== ".git") await plan(join(real, child), join(name, child), [...above, real]);
     return undefined;
   }
 
-  await copy(from, "", []);
+  await plan(from, "", []);
+  for (const step of steps) {
+    signal.throwIfAborted();
+    await step();
+  }
   return leftOut;
 }
 
