@@ -37,6 +37,7 @@ const EXPECTED = [
   ["http://127.0.0.1:11434/v1/chat/completions"],
   ["http://127.0.0.1:1234/v1/chat/completions"],
   ["http://127.0.0.1:9931/v1/chat/completions"],
+  ["http://127.0.0.1:8000/v1/chat/completions", "authorization"],
 ];
 
 test("every preset has a set-up to copy, at its own address", () => {
