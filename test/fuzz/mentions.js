@@ -26,7 +26,13 @@ export const mentions = {
   },
 };
 
-const SPELLINGS = [singleQuoted, (path) => path.replace(/[^\w./]/gu, "\\$&"), (path) => pathToFileURL(path).href];
+const octal = (text) => [...Buffer.from(text)].map((byte) => `\\${byte.toString(8).padStart(3, "0")}`).join("");
+const SHELL_SPELLINGS = [
+  singleQuoted,
+  (path) => path.replace(/[^\w./]/gu, "\\$&"),
+  (path) => `$'${path.replace(/[^\w./]/gu, octal)}'`,
+];
+const SPELLINGS = [...SHELL_SPELLINGS, (path) => pathToFileURL(path).href];
 
 export const pastedPaths = {
   pieces: [...NAME_PIECES, "\n", ...words("$' \\x80 \\303 \\u00 file:// %E2 C:\\")],
@@ -37,7 +43,7 @@ export const pastedPaths = {
   },
   roundTrip(random) {
     const paths = [anyName(random), anyName(random)].map((name) => `/${name.replaceAll("/", "_")}`);
-    const spell = random.pick(SPELLINGS.slice(0, 2));
+    const spell = random.pick(SHELL_SPELLINGS);
     const readings = pathListsIn(paths.map(spell).join(" ")).map((list) => list.join("\n"));
     assert.ok(readings.includes(paths.join("\n")));
     assert.equal(pathListsIn(pathToFileURL(paths[0]).href)[0][0], paths[0]);

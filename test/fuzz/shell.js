@@ -55,7 +55,11 @@ export const shell = {
   },
   /** No nesting and no quoting hides a program. */
   roundTrip(random) {
-    const disguise = (char) => random.pick([char, `\\${char}`, `'${char}'`, `"${char}"`, `$'${char}'`, `${char}\\\n`]);
+    function disguise(char) {
+      const code = char.charCodeAt(0);
+      const escapes = [`$'\\x${code.toString(16)}'`, `$'\\${code.toString(8)}'`];
+      return random.pick([char, `\\${char}`, `'${char}'`, `"${char}"`, `$'${char}'`, `${char}\\\n`, ...escapes]);
+    }
     const inner = `${[..."sudo"].map(disguise).join("")} true`;
     const text = random.some(FORMS, 4).reduce((command, form) => form(command, "ls"), inner);
     assert.ok(judge(text).categories.includes("privilege"), text);

@@ -36,7 +36,7 @@ import { sizing } from "./sizing.js";
 import { draft, sse, think } from "./streams.js";
 import { gitIndex, processLists } from "./system.js";
 import { background, diffs, keybindings, vi } from "./terminal.js";
-import { commandOutput, encodings, fuzzyQuery, omittedCode, secretStreams } from "./text.js";
+import { commandOutput, detectedEncodings, encodings, fuzzyQuery, omittedCode, secretStreams } from "./text.js";
 import { failedCalls, textCalls } from "./text-calls.js";
 import { editPassages, foreignCalls, notebook, searchPatterns } from "./tools.js";
 import { journal, transcript } from "./transcripts.js";
@@ -58,7 +58,7 @@ export const TARGETS = {
   ...{ feishuFrame, chatEvents, chatText, chatAnswer, channelsFile },
   ...{ mentions, pastedPaths },
   ...{ notes, noteAnswers, passages },
-  ...{ encodings, secretStreams, commandOutput, omittedCode, fuzzyQuery },
+  ...{ encodings, detectedEncodings, secretStreams, commandOutput, omittedCode, fuzzyQuery },
   ...{ foreignCalls, searchPatterns, editPassages, notebook, gitIndex, processLists },
   ...{ pageMarkdown, pageDiff, brokeredAnswer },
   ...{ mcpAdd, mcpFile, mcpMessage },

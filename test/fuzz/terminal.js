@@ -61,7 +61,8 @@ export const keybindings = {
 };
 
 const CODE = ["if(a)", "1;", "2;", " ", "\t", "'", "/*", "*/", "語", "\n", "\n"];
-const anyCode = (random) => `${random.some([...CODE, anyText(random)], 30).join("")};\n`.replaceAll("\r\n", "\n");
+/** Its lines end in LF alone, since a diff does not keep line endings. */
+const anyCode = (random) => `${random.some([...CODE, anyText(random)], 30).join("")};\n`.replace(/\r+\n/g, "\n");
 const drawn = (diff, hasColor) => diffView(diff, "a.js", { width: 30, hasColor }).flatMap((line) => wrap(line, 30));
 
 /** A unified diff, as the REPL draws it and as an editor gets it. */

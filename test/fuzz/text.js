@@ -5,10 +5,11 @@ import { decode, encodeFile, showText } from "../../src/base/encoding.ts";
 import { fuzzyMatcher } from "../../src/base/fuzzy.ts";
 import { compileSecretPattern, createTimedSearch } from "../../src/base/secret-patterns.ts";
 import { createRedactor } from "../../src/base/secrets.ts";
+import { decodeFile, decodeText, encodeUnicodeFile, isUtf16 } from "../../src/base/unicode.ts";
 import { findPlaceholder } from "../../src/tools/placeholders.ts";
 import { createEscapeFilter, lastFrames } from "../../src/tools/terminal-text.ts";
 import { decodeBody } from "../../src/tools/web/body.ts";
-import { chunksOf, trickle, words } from "./inputs.js";
+import { anyText, chunksOf, trickle, words } from "./inputs.js";
 
 const ENCODINGS = words("utf-8 gbk gb18030 big5 shift_jis euc-jp euc-kr iso-2022-jp windows-1251").map((name) => ({
   name,
@@ -33,6 +34,33 @@ export const encodings = {
       assert.ok(shown.isWellFormed() && shown.length === text.length, encoding.name);
     }
     decodeBody(bytes, `text/html; charset=${given}`, true);
+  },
+};
+
+const UNICODE_BYTES = [...BYTES, "\0", "a\0", "\0a", "\xd8", "\xdc", "\xff\xfe", "\xfe\xff"];
+const MARKED = [
+  { name: "utf-8", bomBytes: 3 },
+  { name: "utf-16le", bomBytes: 2 },
+  { name: "utf-16be", bomBytes: 2 },
+];
+
+/** A file whose encoding nobody has named, so that its first bytes decide. */
+export const detectedEncodings = {
+  pieces: UNICODE_BYTES,
+  sample: ({ pick, some }) =>
+    pick(["", "\xef\xbb\xbf", "\xff\xfe", "\xfe\xff", "a\0".repeat(4), "\0a".repeat(4)]) +
+    some(UNICODE_BYTES, 12).join(""),
+  read: (text) => decodeText(Buffer.from(text, "latin1")),
+  check(given) {
+    const bytes = Buffer.from(given, "latin1");
+    const file = decodeFile(bytes);
+    if (!file) return assert.ok(bytes.includes(0), "it has no NUL, but counts as binary");
+    const whole = isUtf16(file.encoding) ? bytes.subarray(0, bytes.length & ~1) : bytes;
+    assert.deepEqual(encodeUnicodeFile(file), whole);
+  },
+  roundTrip(random) {
+    const file = { text: anyText(random).replaceAll("\0", ""), encoding: random.pick(MARKED) };
+    assert.deepEqual(decodeFile(encodeUnicodeFile(file)), file);
   },
 };
 
