@@ -53,19 +53,28 @@ function compare(before: string[], after: string[]): LineChange & { likeness: nu
 }
 
 /**
+ * Whether two lines are near enough in length to be worth comparing. `MIN_LIKENESS` rules out a line with over four
+ * times the other's text, and the rest of the margin is for spaces. Without this, one huge line would be compared with
+ * every short one, in quadratic time.
+ */
+const areComparable = (a: string, b: string): boolean =>
+  Math.max(a.length, b.length) <= 8 * Math.min(a.length, b.length) + 200;
+
+/**
  * Pairs removed lines with the added lines that are their new versions, in order, and says what differs in each pair.
  * A line that is like no other is in no pair.
  */
 export function pairLines(removed: string[], added: string[]): (LineChange & { from: number; to: number })[] {
   const size = [...removed, ...added].reduce((sum, { length }) => sum + length, 0);
   if (removed.length === 0 || added.length === 0 || size > MAX_CHARS) return [];
-  const newLines = added.map(tokensOf);
+  const newLines = added.map((text, to) => ({ text, to, tokens: tokensOf(text) }));
   let firstUnpaired = 0;
   return removed.flatMap((line, from) => {
     const tokens = tokensOf(line);
     const [best] = newLines
       .slice(firstUnpaired, firstUnpaired + CANDIDATES)
-      .map((other, i) => ({ ...compare(tokens, other), from, to: firstUnpaired + i }))
+      .filter((other) => areComparable(line, other.text))
+      .map((other) => ({ ...compare(tokens, other.tokens), from, to: other.to }))
       .sort((a, b) => b.likeness - a.likeness);
     if (!best || best.likeness < MIN_LIKENESS) return [];
     firstUnpaired = best.to + 1;

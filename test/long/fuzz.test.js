@@ -30,6 +30,7 @@ const NO_TEXT = { toString: 1 };
 
 const FOUND = {
   failedCalls: [`*** Add File:${" ".repeat(100_000)}`],
+  diffs: [`@@ -1,1 +1,1 @@\n${"-a b\n".repeat(15_000)}+${"c d ".repeat(25_000)}`],
   sse: ["data\ndata: a\n\n", "event: a\nevent\ndata: b\n\n"],
   responses: [
     events(
