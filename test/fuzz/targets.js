@@ -22,6 +22,7 @@ import { markdown } from "./markdown.js";
 import { mcpAdd, mcpFile, mcpMessage } from "./mcp.js";
 import { noteAnswers, notes, passages } from "./memory.js";
 import { mentions, pastedPaths } from "./mentions.js";
+import { lessonFile, pem } from "./network-files.js";
 import { patch } from "./patch.js";
 import { projectConfig, rule, savedRules } from "./permissions.js";
 import { profilePermissions } from "./profile-permissions.js";
@@ -50,7 +51,7 @@ export const TARGETS = {
   ...{ profilePermissions, acpPrompt, acpLine },
   ...{ vi, keybindings, diffs, background },
   ...{ cron, cronCommand },
-  ...{ serverErrors, modelLists, otherAnswers, imageHeaders },
+  ...{ serverErrors, modelLists, otherAnswers, imageHeaders, pem, lessonFile },
   ...{ sizing, failedCalls, council, secretPatterns, chatExec },
   ...{ rule, projectConfig, savedRules, guardedShell, exitNotes },
   ...{ pathState, snapshotCache, gitState },
