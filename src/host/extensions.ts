@@ -228,15 +228,14 @@ async function inclusionTest(project: PromptSource): Promise<MayInclude | undefi
 /** Loads the commands, skills and profiles of a project, of the user and of their plugins. */
 export async function loadPromptExtensions(project: PromptSource, report: Reporter): Promise<PromptExtensions> {
   const { location, config } = project;
-  const mayInclude = await inclusionTest(project);
   const { skill_dirs: skillDirs, default_profile: defaultProfile } = config.settings();
+  const hasFiles = Boolean(skillDirs?.length) || sourcesOf(location, "commands", "skills", "config").length > 0;
   const options = {
     aliases: Object.keys(ignoreErrors(config.user)?.aliases ?? {}),
     skillDirs,
     defaultProfile,
-    mayInclude,
+    mayInclude: hasFiles ? await inclusionTest(project) : undefined,
   };
-  const hasFiles = Boolean(skillDirs?.length) || sourcesOf(location, "commands", "skills", "config").length > 0;
   return {
     commands: hasFiles ? (await import("../extensions/commands.ts")).loadCommands(location, report, options) : [],
     skills: hasFiles ? (await import("../extensions/skills.ts")).loadSkills(location, report, options) : [],

@@ -34,12 +34,12 @@ export type Risk = {
   misses: string[];
 };
 
-/**
- * Makes a row's subcommands from a list of words: `phrases("drop clear", "stash")` is "stash drop" and "stash clear".
- */
 /** Lists the starts of a word that have at least two letters, without the whole word. */
 const abbreviationsOf = (word: string): string[] => Array.from(word.slice(2), (_, i) => word.slice(0, i + 2));
 
+/**
+ * Makes a row's subcommands from a list of words: `phrases("drop clear", "stash")` is "stash drop" and "stash clear".
+ */
 export const phrases = (list: string, prefix = ""): string[] =>
   splitNames(list).map((word) => `${prefix} ${word}`.trim());
 
