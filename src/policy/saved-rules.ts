@@ -14,28 +14,30 @@ const FORMAT_VERSION = 1;
 /** The most rules of one project. */
 const MAX_RULES = 1000;
 
-const FORMAT = object(
-  {
-    version: integer(1, FORMAT_VERSION),
-    /** The project's folder. */
-    project: string(),
-    /** As in the config. */
-    permissions: optional(anyObject),
-    /** Allow rules for commands that do not cover a risky one. */
-    allow_unless_risky: optional(list(string())),
-  },
-  { rejectUnknownKeys: true },
-);
+const FIELDS = {
+  version: integer(1, FORMAT_VERSION),
+  /** The project's folder. */
+  project: string(),
+  /** As in the config. */
+  permissions: optional(anyObject),
+  /** Allow rules for commands that do not cover a risky one. */
+  allow_unless_risky: optional(list(string())),
+};
 
 /** Checks the content of a project's file. Throws a `UsageError` if it is not what this flash would have written. */
 function checked(value: JsonObject, project: ProjectLocation) {
   const file = savedRulesFile(project);
   if (typeof value.version === "number" && value.version > FORMAT_VERSION)
     throw new UsageError(`${file} was saved by a newer flash. Upgrade flash, or move the file aside.`);
-  const result = validate(FORMAT, value);
-  if (result.ok && result.value.project === project.root) return result.value;
-  const problem = result.ok ? "It is for another folder." : result.problem;
-  throw new UsageError(`${file} is damaged, and was not changed. ${problem} Fix it, or move it aside.`);
+  const damaged = (problem: string) =>
+    new UsageError(`${file} is damaged, and was not changed. ${problem} Fix it, or move it aside.`);
+  // An unknown name is not quoted, since damage may have put a secret there.
+  if (Object.keys(value).some((name) => !Object.hasOwn(FIELDS, name)))
+    throw damaged(`It has a field that is not one of these: ${Object.keys(FIELDS).join(", ")}.`);
+  const result = validate(object(FIELDS), value);
+  if (!result.ok) throw damaged(result.problem);
+  if (result.value.project !== project.root) throw damaged("It is for another folder.");
+  return result.value;
 }
 
 /** Reads a project's saved rules. Throws a `UsageError` if the file is damaged, since it may hold deny rules. */

@@ -10,6 +10,7 @@ import { nameMatcher } from "../../src/policy/classifier/globs.ts";
 import { createFieldReader } from "../../src/tui/draft-call.ts";
 import { createKeyDecoder } from "../../src/tui/input/keys.ts";
 import { runCase, TARGETS } from "../fuzz/targets.js";
+import { KEY } from "../support/box.js";
 import { needs } from "../support/needs.js";
 import { seeded } from "../support/random.js";
 
@@ -31,6 +32,7 @@ const NO_TEXT = { toString: 1 };
 const FOUND = {
   failedCalls: [`*** Add File:${" ".repeat(100_000)}`],
   diffs: [`@@ -1,1 +1,1 @@\n${"-a b\n".repeat(15_000)}+${"c d ".repeat(25_000)}`],
+  savedRules: [`{"version":1,"project":"/a","${KEY}":1}`],
   sse: ["data\ndata: a\n\n", "event: a\nevent\ndata: b\n\n"],
   responses: [
     events(
