@@ -57,12 +57,13 @@ function hasUnwrittenBlock(bytes) {
   return false;
 }
 
+const copyFileFor = (path) => `${cache}${path}.cache`;
+
 /**
  * A copy is the stripped source, a NUL, V8's compiled code if there is any, and the stamp, which a torn copy lacks. The
  * `code` must be used before another copy is read.
  */
-function readCopy(path, stamp) {
-  const bytes = isAbsolute(cache) ? attempt(() => readBriefly(`${cache}${path}.cache`)) : undefined;
+function parseCopy(bytes, stamp) {
   const end = (bytes?.length ?? 0) - stamp.length;
   if (end < 0 || bytes.toString("latin1", end) !== stamp || hasUnwrittenBlock(bytes)) return undefined;
   const divide = bytes.indexOf(0);
@@ -70,16 +71,57 @@ function readCopy(path, stamp) {
   return { source: bytes.toString("utf8", 0, divide), code: bytes.subarray(divide + 1, end) };
 }
 
-function writeCopy(path, stamp, source, code = Buffer.alloc(0)) {
+const readCopy = (path, stamp) =>
+  isAbsolute(cache) ? attempt(() => parseCopy(readBriefly(copyFileFor(path)), stamp)) : undefined;
+
+function writeToCache(file, pieces) {
   if (!isAbsolute(cache)) return;
-  const copy = `${cache}${path}.cache`;
-  const temporary = `${copy}.${process.pid}.${require("node:worker_threads").threadId}`;
+  const temporary = `${file}.${process.pid}.${require("node:worker_threads").threadId}`;
   attempt(() => {
-    fs.mkdirSync(dirname(copy), { recursive: true, mode: 0o700 });
-    fs.writeFileSync(temporary, Buffer.concat([Buffer.from(`${source}\0`), code, Buffer.from(stamp)]), { mode: 0o600 });
-    fs.renameSync(temporary, copy);
+    fs.mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    fs.writeFileSync(temporary, Buffer.concat(pieces), { mode: 0o600 });
+    fs.renameSync(temporary, file);
   });
   attempt(() => fs.rmSync(temporary, { force: true }));
+}
+
+const writeCopy = (path, stamp, source, code = Buffer.alloc(0)) =>
+  writeToCache(copyFileFor(path), [Buffer.from(`${source}\0`), code, Buffer.from(stamp)]);
+
+// Opening a file for each module takes 3 ms of a launch, so the copies that runs have used are also kept in one file, the
+// pack. Its first line gives the offset and the length of each, by the module's path.
+const packFile = `${cache}${__dirname}/pack`;
+/** A run that loads this many modules from outside the pack adds them to it as it ends. */
+const MIN_UNPACKED = 40;
+const unpacked = [];
+let pack;
+
+function openPack() {
+  const file = fs.openSync(packFile, fs.constants.O_RDONLY);
+  const start = buffer.subarray(0, fs.readSync(file, buffer, 0, buffer.length, 0)).indexOf("\n") + 1;
+  return { file, start, places: JSON.parse(buffer.toString("utf8", 0, start)) };
+}
+
+function readPacked(path, stamp) {
+  const place = pack?.places[path];
+  if (!place) return undefined;
+  const size = fs.readSync(pack.file, buffer, 0, place.length, pack.start + place.offset);
+  return parseCopy(buffer.subarray(0, size), stamp);
+}
+
+function updatePack() {
+  if (unpacked.length < MIN_UNPACKED) return;
+  const places = {};
+  const copies = [];
+  let offset = 0;
+  for (const path of new Set([...Object.keys(pack?.places ?? {}), ...unpacked])) {
+    const copy = attempt(() => fs.readFileSync(copyFileFor(path)));
+    if (!copy) continue;
+    places[path] = { offset, length: copy.length };
+    copies.push(copy);
+    offset += copy.length;
+  }
+  writeToCache(packFile, [Buffer.from(`${JSON.stringify(places)}\n`), ...copies]);
 }
 
 const strip = (path) => require("node:module").stripTypeScriptTypes(fs.readFileSync(path, "utf8"));
@@ -154,6 +196,10 @@ function compileFile(path) {
   };
   if (isDaemon) return new vm.SourceTextModule(sourceForDaemon(path), options);
   const stamp = stampOf(path);
+  const packed = attempt(() => readPacked(path, stamp));
+  const fromPack = packed?.code.length && loadCompiled(packed.source, packed.code, options);
+  if (fromPack) return fromPack;
+  unpacked.push(path);
   const { source = strip(path), code } = readCopy(path, stamp) ?? {};
   const cached = code?.length && loadCompiled(source, code, options);
   if (cached) return cached;
@@ -223,6 +269,10 @@ async function importModule(name) {
 
 module.exports = { SLOW_EXPORTS, importModule, moduleFor, strippedSource };
 if (require.main === module) {
+  if (isAbsolute(cache) && !isDaemon) {
+    pack = attempt(openPack);
+    process.on("exit", updatePack);
+  }
   // A later V8 may not know the flags, and would say so on stderr.
   if (Number.parseInt(process.versions.v8, 10) <= 14) skipWasmOptimisation();
   void importModule(join(__dirname, "../src/main.ts"));

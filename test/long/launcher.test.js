@@ -147,3 +147,34 @@ describe("fetching Node", { ...alone, concurrency: 3 }, () => {
     await terminal.waitFor(/flash \d.*\nexited 0/);
   });
 });
+
+test("the pack of cached modules is used, but never in place of an edited file or when it is damaged", async (t) => {
+  const { box, endpoint } = await scenario(t, Array(6).fill({ text: "ok" }));
+  const copy = join(box.outside, "flashlite");
+  for (const name of ["package.json", "scripts", "src"])
+    fs.cpSync(join(ROOT, name), join(copy, name), { recursive: true });
+  const env = { XDG_CACHE_HOME: join(box.top, "cache") };
+  const cached = (name) => join(env.XDG_CACHE_HOME, "flashlite/stripped", copy, name);
+  async function systemPrompt() {
+    const { stdout, stderr } = await box.run(["-p", "hi"], { bin: join(copy, "scripts/flash"), env });
+    assert.equal(stdout, "ok\n", stderr);
+    return endpoint.requests.at(-1).body.messages[0].content;
+  }
+  await systemPrompt();
+  fs.rmSync(cached("src"), { recursive: true });
+  assert.match(await systemPrompt(), /a concise assistant/);
+  assert.ok(!fs.existsSync(cached("src")), "every module came from the pack");
+
+  const file = join(copy, "src/agent/context/system-prompt.ts");
+  fs.writeFileSync(file, fs.readFileSync(file, "utf8").replace("a concise assistant", "a CONCISE assistant"));
+  assert.match(await systemPrompt(), /a CONCISE assistant/);
+
+  const pack = cached("scripts/pack");
+  const whole = fs.readFileSync(pack);
+  const withHoles = Buffer.from(whole);
+  for (let at = 65_536; at < whole.length - 512; at += 32_768) withHoles.fill(0, at, at + 512);
+  for (const damaged of [withHoles, whole.subarray(0, whole.length >> 1), whole.subarray(0, 100)]) {
+    fs.writeFileSync(pack, damaged);
+    assert.match(await systemPrompt(), /a CONCISE assistant/);
+  }
+});
