@@ -200,3 +200,18 @@ test(
     assert.equal((await daemon("status")).code, 0);
   },
 );
+
+test("the status that a daemon stored in version 1 is shown", async (t) => {
+  const box = createBox();
+  const standIn = spawn(process.execPath, ["-e", "process.stdin.resume()", "--", "--daemon"]);
+  t.after(() => standIn.kill());
+  const stored = JSON.parse(fs.readFileSync(join(import.meta.dirname, "../fixtures/daemon-status-v1.json")));
+  const { folder, lock } = daemonPaths(box.env);
+  fs.mkdirSync(folder, { recursive: true });
+  fs.symlinkSync(String(standIn.pid), lock);
+  fs.writeFileSync(join(folder, "status.json"), JSON.stringify({ ...stored, pid: standIn.pid }));
+
+  const { stdout } = await box.run(["--daemon", "status"]);
+  assert.match(stdout, /Telegram: retrying, last heard from .* The service is down\./);
+  assert.match(stdout, /Chats work in \/project, in files mode\.\n2 scheduled jobs, 1 undelivered answer\./);
+});

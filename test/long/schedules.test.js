@@ -225,7 +225,8 @@ test("what version 1 stored is taken up: a chat, its inbox and outbox, and its j
     .replaceAll("{{FOLDER}}", box.project)
     .replaceAll("{{CHAT}}", keyOf(box.project, "telegram", mock.users.owner, ""))
     .replaceAll('"{{NOW}}"', Date.now());
-  for (const [name, record] of Object.entries(JSON.parse(text))) writeFiles(home, { [name]: JSON.stringify(record) });
+  for (const [name, record] of Object.entries(JSON.parse(text)))
+    writeFiles(home, { [name]: record && JSON.stringify(record) });
   const unusable = { "schedules/newer.json": '{"version":2}', "channels/inbox/torn.json": '{"vers' };
   writeFiles(home, unusable);
   // The mock knows a chat only once something has been said in it.
