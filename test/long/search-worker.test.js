@@ -154,3 +154,11 @@ test("a copy under node_modules can search, and its idle worker lets the process
   });
   assert.equal(String(output), "needle\n");
 });
+
+test("a worker is not kept after a large search", async (t) => {
+  const workers = watchWorkers(t);
+  const session = searcher({ f: "x\n".repeat(60_000) });
+  assert.match(await session.grep({ pattern: "x", output: "count" }), /60,?000/);
+  await session.grep({ pattern: "y" });
+  assert.equal(workers.length, 2);
+});

@@ -31,6 +31,8 @@ type Pool = {
 // As many as the calls of one reply that run together.
 const MAX_RUNNING = 4;
 const IDLE_MS = 30_000;
+// After a longer search, a worker holds tens of megabytes of garbage, and starting a new one costs little beside the search.
+const MAX_STEPS_TO_KEEP = 50_000;
 // A search is stuck after three seconds with no progress. Counting checks, and not the time between them, keeps a busy
 // main thread or a sleeping laptop from making it look so.
 const CHECK_EVERY_MS = 100;
@@ -126,11 +128,11 @@ async function supervise<Job extends SearchJob>(
   worker: Worker,
   job: Job,
   host: SearchHost | undefined,
+  progress: Int32Array<SharedArrayBuffer>,
   signal: AbortSignal,
 ): Promise<WorkerResult<SummaryOf<Job>>> {
   signal.throwIfAborted();
   const { promise, resolve, reject } = Promise.withResolvers<WorkerResult<SummaryOf<Job>>>();
-  const progress = new Int32Array(new SharedArrayBuffer(2 * Int32Array.BYTES_PER_ELEMENT));
   const send = (message: ToWorker) => worker.postMessage(message);
   let latestPaths: string[] = [];
   let lastSteps = 0;
@@ -189,8 +191,10 @@ export async function runInWorker<Job extends SearchJob>(
   let isReusable = false;
   try {
     worker = takeIdleWorker(pool) ?? startWorker(workspace);
-    const result = await supervise(worker, job, host, stop);
-    isReusable = !result.isStuck && !pool.closed.aborted;
+    const progress = new Int32Array(new SharedArrayBuffer(2 * Int32Array.BYTES_PER_ELEMENT));
+    const result = await supervise(worker, job, host, progress, stop);
+    const wasLong = Atomics.load(progress, PROGRESS_SLOTS.steps) > MAX_STEPS_TO_KEEP;
+    isReusable = !result.isStuck && !wasLong && !pool.closed.aborted;
     return result;
   } finally {
     // Node closes the files that a terminated worker had open.
