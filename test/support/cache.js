@@ -14,6 +14,11 @@ delete process.env.XDG_CACHE_HOME;
 
 enableCompileCache(join(SHARED_CACHE, "compiled"));
 registerHooks({
+  // Node would look at the disk and at package.json for each import, only to find the same URL.
+  resolve: (specifier, context, next) =>
+    /^\.\.?\/.*\.ts$/.test(specifier)
+      ? { url: new URL(specifier, context.parentURL).href, format: "module", shortCircuit: true }
+      : next(specifier, context),
   load: (url, context, next) =>
     url.endsWith(".ts")
       ? { format: "module", source: strippedSource(fileURLToPath(url)), shortCircuit: true }
