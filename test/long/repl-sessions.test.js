@@ -3,10 +3,10 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { until } from "./support/box.js";
-import { always, calling, extendsPrefix, isSummaryRequest } from "./support/endpoint.js";
-import { needs } from "./support/needs.js";
-import { stage, startRepl } from "./support/terminal.js";
+import { until } from "../support/box.js";
+import { always, calling, extendsPrefix, isSummaryRequest } from "../support/endpoint.js";
+import { needs } from "../support/needs.js";
+import { stage, startRepl } from "../support/terminal.js";
 
 const options = needs("tmux");
 const writing = (content) => [calling("write_file", { path: "a.txt", content }), { text: `Wrote ${content}` }];

@@ -4,10 +4,10 @@ import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, test } from "node:test";
-import { commitAll, git, until } from "./support/box.js";
-import { running, scenario } from "./support/endpoint.js";
-import { createGate } from "./support/gate.js";
-import { needs } from "./support/needs.js";
+import { commitAll, git, until } from "../support/box.js";
+import { running, scenario } from "../support/endpoint.js";
+import { createGate } from "../support/gate.js";
+import { needs } from "../support/needs.js";
 
 const SANDBOXED = { mode: "unguarded", settings: { sandbox: true } };
 const linux = process.platform === "linux" ? needs("bwrap", "git", "npm") : { skip: "needs Linux" };
