@@ -2,32 +2,16 @@
 // The slow cases are in long/classifier.test.js.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { GIT_RISKS } from "../src/policy/classifier/git-risks.ts";
 import { NETWORK_RISKS } from "../src/policy/classifier/network-risks.ts";
 import { OPERAND_USAGES } from "../src/policy/classifier/operands.ts";
 import { RISKS } from "../src/policy/classifier/risks.ts";
 import { WRAPPERS } from "../src/policy/classifier/wrappers.ts";
-import { jsonLines } from "./support/box.js";
-import { judgeIn, sampleProject } from "./support/classifier.js";
+import { judgeIn, labelled, listed, sampleProject } from "./support/classifier.js";
 
 const box = sampleProject();
 const judge = judgeIn(box);
-const fixture = (name) => readFileSync(new URL(`fixtures/${name}`, import.meta.url), "utf8");
-
-const labelled = jsonLines(fixture("commands-labelled.jsonl")).map(({ category, ...rest }) => ({
-  ...rest,
-  categories: category ? [category] : [],
-}));
-const listed = fixture("commands.txt")
-  .split(/^== /m)
-  .slice(1)
-  .flatMap((section) => {
-    const [heading, ...commands] = section.trim().split("\n");
-    const [verdict, ...categories] = heading.split(" ");
-    return commands.map((command) => ({ command: command.replaceAll("⏎", "\n"), verdict, categories }));
-  });
 
 function assertAll(cases, isRight) {
   const wrong = cases.filter((item) => !isRight(judge(item.command), item));

@@ -1,29 +1,13 @@
 // The slow cases of ../classifier.test.js.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { jsonLines } from "../support/box.js";
-import { judgeIn, sampleProject } from "../support/classifier.js";
+import { judgeIn, labelled, listed, sampleProject } from "../support/classifier.js";
 import { seeded } from "../support/random.js";
 import { quote } from "../support/terminal.js";
 
 const box = sampleProject();
 const judge = judgeIn(box);
-const fixture = (name) => readFileSync(new URL(`../fixtures/${name}`, import.meta.url), "utf8");
-
-const labelled = jsonLines(fixture("commands-labelled.jsonl")).map(({ category, ...rest }) => ({
-  ...rest,
-  categories: category ? [category] : [],
-}));
-const listed = fixture("commands.txt")
-  .split(/^== /m)
-  .slice(1)
-  .flatMap((section) => {
-    const [heading, ...commands] = section.trim().split("\n");
-    const [verdict, ...categories] = heading.split(" ");
-    return commands.map((command) => ({ command: command.replaceAll("⏎", "\n"), verdict, categories }));
-  });
 
 test("no nesting of wrappers, quoting and compound forms lowers a verdict", () => {
   const doubleQuote = (text) => `"${text.replace(/[\\"$`]/g, "\\$&")}"`;

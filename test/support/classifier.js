@@ -1,12 +1,12 @@
 // Asks the policy about commands as text. Nothing here ever runs one.
 
-import { symlinkSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
 import { DEFAULTS } from "../../src/config/schema.ts";
 import { judgeCommandText } from "../../src/policy/commands.ts";
 import { createPolicy } from "../../src/policy/policy.ts";
 import { readPermissions } from "../../src/policy/rule-syntax.ts";
 import { categoriesOf, reasonFor, verdictOf } from "../../src/policy/verdict.ts";
-import { createBox, writeFiles } from "./box.js";
+import { createBox, jsonLines, writeFiles } from "./box.js";
 import { enter } from "./gate.js";
 
 const FILES = `src/index.ts src/a.ts src/b.ts test/a.test.js build/.keep packages/app/package.json package.json README.md
@@ -35,3 +35,21 @@ export function judgeIn(box, { mode = "auto", permissions } = {}) {
   judge.policy = policy;
   return judge;
 }
+
+const fixture = (name) => readFileSync(new URL(`../fixtures/${name}`, import.meta.url), "utf8");
+
+/** The commands of commands-labelled.jsonl, each with its `verdict` and `categories`. */
+export const labelled = jsonLines(fixture("commands-labelled.jsonl")).map(({ category, ...rest }) => ({
+  ...rest,
+  categories: category ? [category] : [],
+}));
+
+/** The commands of commands.txt, in the same form. */
+export const listed = fixture("commands.txt")
+  .split(/^== /m)
+  .slice(1)
+  .flatMap((section) => {
+    const [heading, ...commands] = section.trim().split("\n");
+    const [verdict, ...categories] = heading.split(" ");
+    return commands.map((command) => ({ command: command.replaceAll("⏎", "\n"), verdict, categories }));
+  });
