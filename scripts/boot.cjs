@@ -64,7 +64,7 @@ const copyFileFor = (path) => `${cache}${path}.cache`;
  * `code` must be used before another copy is read.
  */
 function parseCopy(bytes, stamp) {
-  const end = (bytes?.length ?? 0) - stamp.length;
+  const end = bytes.length - stamp.length;
   if (end < 0 || bytes.toString("latin1", end) !== stamp || hasUnwrittenBlock(bytes)) return undefined;
   const divide = bytes.indexOf(0);
   if (divide <= 0) return undefined;
